@@ -1,0 +1,67 @@
+"""The `tokenizer-explorer` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from explorer.cli.output import printable
+from explorer.core.errors import ExplorerError
+
+#: A command's module and summary. The module has `NAME_options(parser)` and `NAME(args)`, which may return a status.
+#: Only the chosen command's module is imported, so that `count` starts quickly.
+COMMANDS = {
+    "serve": ("serve", "open the page (the default)"),
+    "tokenize": ("text", "show a text's tokens"),
+    "count": ("text", "count a text's tokens"),
+    "decode": ("text", "turn ids into text"),
+    "info": ("text", "describe a tokenizer"),
+    "chat": ("chat", "render a conversation, and show where its tokens go"),
+    "split": ("chat", "cut a text into chunks of at most N tokens"),
+    "compare": ("compare", "show where two tokenizers cut a text differently"),
+    "diff": ("compare", "check whether two tokenizers give the same ids"),
+    "corpus": ("corpus", "measure tokenizers on your files"),
+    "explain": ("explain", "show each step from a text to its ids"),
+    "vocab": ("vocab", "search a vocabulary, or check its health"),
+    "extend": ("adapt", "add tokens, and save the result"),
+    "train": ("adapt", "train a new vocabulary, and save the result"),
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ExplorerError(f"{message}. See `{self.prog} --help`.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+        words.insert(0, "serve")
+    try:
+        return _run(words)
+    except ExplorerError as error:
+        print(f"error: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+
+
+def _run(words: list[str]) -> int:
+    name = words[0]
+    if name not in COMMANDS:
+        parser = Parser(prog="tokenizer-explorer", description="See exactly how any tokenizer cuts your text.")
+        commands = parser.add_subparsers(metavar="COMMAND", required=True)
+        for each, (_, summary) in COMMANDS.items():
+            commands.add_parser(each, help=summary)
+        parser.parse_args(words)
+    module_name, summary = COMMANDS[name]
+    module = import_module(f"explorer.cli.{module_name}")
+    parser = Parser(prog=f"tokenizer-explorer {name}", description=summary)
+    getattr(module, f"{name}_options")(parser)
+    return getattr(module, name)(parser.parse_intermixed_args(words[1:])) or 0

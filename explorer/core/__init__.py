@@ -1,0 +1,1 @@
+"""What every format shares: the Tokenizer, its Encoding, and their alignment with the text."""

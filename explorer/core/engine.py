@@ -1,0 +1,78 @@
+"""What a format provides. Offsets, kinds, inserted tokens and all else are built on it, once."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import tokenizers
+from tokenizers import AddedToken
+
+from explorer.core.vocabulary import Ints, Vocabulary
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A text as the model receives it: normalized, and cut into words.
+
+    The tokens' bytes tile `data`, and an unknown token takes the gap. So a space is 0x20 however the
+    vocabulary spells it, and an added token is a word of its own, with the bytes of `Vocabulary.bytes_of`.
+    """
+
+    data: bytes
+    word_starts: Ints
+    added_starts: Ints
+
+
+class Engine(ABC):
+    """Turns text into ids, inserting nothing. It is immutable, safe across threads, and pickles."""
+
+    #: "BPE", "WordPiece", "Unigram", "WordLevel", "bytes" or "characters".
+    algorithm: str
+    #: Tokens matched in the text before the model runs, special ones included.
+    added_tokens: Mapping[int, AddedToken]
+    #: Whether a run of unknown characters within a word becomes one unknown token.
+    fuses_unknown: bool = True
+    #: Why `spec()` can give other ids than `encode`, or None where it can't.
+    spec_caveat: str | None = None
+
+    @abstractmethod
+    def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints: ...
+
+    def encode_batch(self, texts: Sequence[str], *, split_special_tokens: bool = False) -> list[Ints]:
+        return [self.encode(text, split_special_tokens=split_special_tokens) for text in texts]
+
+    @abstractmethod
+    def decode(self, ids: Ints) -> str:
+        """The text of ids that all exist, special tokens included."""
+
+    @abstractmethod
+    def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream: ...
+
+    @abstractmethod
+    def token_id(self, spelling: str) -> int | None: ...
+
+    @abstractmethod
+    def spec(self) -> tokenizers.Tokenizer:
+        """An editable copy of the pipeline, with merges or scores, for explaining, comparing and saving it."""
+
+    @abstractmethod
+    def with_added_tokens(self, tokens: Sequence[AddedToken]) -> "Engine":
+        """A new engine. A token that the vocabulary has keeps its id, and others take the next ones."""
+
+    @abstractmethod
+    def with_prefix_space(self, add: bool) -> "Engine":
+        """A new engine that does or doesn't put a space before the text."""
+
+    @abstractmethod
+    def read_vocabulary(self) -> Vocabulary: ...
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """Read on first use, since counting doesn't need it."""
+        return self.read_vocabulary()
+
+    def __getstate__(self) -> dict[str, Any]:
+        derived = {name for name in self.__dict__ if isinstance(getattr(type(self), name, None), cached_property)}
+        return {name: value for name, value in self.__dict__.items() if name not in derived}

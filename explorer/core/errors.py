@@ -1,0 +1,20 @@
+"""The one error that users see."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class ExplorerError(Exception):
+    """Something a user can cause and fix. The message names the cause and the next step."""
+
+
+@contextmanager
+def engine_errors(message: str) -> Iterator[None]:
+    """Report a failure of the Rust engine as `message`, with its words in place of `{reason}`."""
+    try:
+        yield
+    except BaseException as error:
+        # A Rust panic arrives as a BaseException whose class can't be imported.
+        if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+            raise ExplorerError(message.replace("{reason}", str(error)[:300])) from error
+        raise

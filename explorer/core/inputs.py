@@ -1,0 +1,142 @@
+"""Shape tokens into a model's input, as transformers does: frame, truncate, overflow and pad."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from explorer.core import limits
+from explorer.core.encoding import Encoding, Run, Source
+from explorer.core.errors import ExplorerError
+
+if TYPE_CHECKING:
+    from explorer.core.tokenizer import Tokenizer
+
+TRUNCATIONS = ("longest_first", "only_first", "only_second")
+PADDINGS = ("longest", "max_length")
+SIDES = ("left", "right")
+
+
+@dataclass(frozen=True)
+class Shape:
+    truncation: str | None
+    truncation_side: str
+    max_length: int | None
+    stride: int
+    padding: str | None
+    padding_side: str
+    pad_to_multiple_of: int | None
+
+    def __post_init__(self) -> None:
+        choices = {"truncation": TRUNCATIONS, "padding": PADDINGS, "truncation_side": SIDES, "padding_side": SIDES}
+        for name, allowed in choices.items():
+            if (value := getattr(self, name)) is not None and value not in allowed:
+                raise ExplorerError(f"{name} can't be {value!r}. Choose {' or '.join(allowed)}.")
+        for name, least in {"max_length": 1, "stride": 0, "pad_to_multiple_of": 1}.items():
+            value = getattr(self, name)
+            if value is not None and (not isinstance(value, int | np.integer) or value < least):
+                raise ExplorerError(f"{name} can't be {value!r}. Give a whole number from {least} up.")
+        if self.max_length is None and (self.truncation or self.padding == "max_length"):
+            raise ExplorerError("This tokenizer's files give no length to truncate or pad to. Set max_length.")
+        if self.stride and not self.truncation:
+            raise ExplorerError("stride is the overlap of truncated windows. Set truncation and max_length too.")
+        if self.pad_to_multiple_of and not self.padding:
+            raise ExplorerError("pad_to_multiple_of applies to padding. Set padding too.")
+        if self.truncation and self.pad_to_multiple_of and (self.max_length or 0) % self.pad_to_multiple_of:
+            raise ExplorerError(
+                f"max_length {self.max_length} is not a multiple of {self.pad_to_multiple_of}, "
+                "so padding would undo the truncation. Change one of them."
+            )
+
+
+def assemble(tokenizer: "Tokenizer", sources: Sequence[Source], shape: Shape, *, add_special_tokens: bool) -> Encoding:
+    slots = tokenizer.frame.pair if len(sources) == 2 else tokenizer.frame.single
+    slots = tuple(slot for slot in slots if add_special_tokens or slot.sequence is not None)
+    inserted = sum(len(slot.ids) for slot in slots)
+    lengths = [len(source.ids) for source in sources]
+    kept = _kept(lengths, inserted, shape)
+    width = _padded_length(sum(kept) + inserted, shape)
+    starts = [_window_starts(length, size, shape) for length, size in zip(lengths, kept, strict=True)]
+
+    def runs(window_starts: Sequence[int]) -> list[Run]:
+        result = []
+        for slot in slots:
+            if (n := slot.sequence) is None:
+                result.append(Run(np.array(slot.ids, np.int64), slot.type_id))
+            else:
+                start, end = max(window_starts[n], 0), window_starts[n] + kept[n]
+                result.append(Run(sources[n].ids[start:end], slot.type_id, sources[n], start, n))
+        if (missing := width - sum(len(run.ids) for run in result)) > 0:
+            padding = Run(np.full(missing, _pad_id(tokenizer)), is_padding=True)
+            result.insert(0 if shape.padding_side == "left" else len(result), padding)
+        return result
+
+    def overflow() -> list[Encoding]:
+        limits.WINDOW_TOKENS.check(np.prod([float(len(each)) for each in starts]) * max(width, sum(kept) + inserted))
+        # transformers' order: every later window of the first text, then the first one with the rest of its pair.
+        later = [*product(starts[0][1:], *starts[1:]), *list(product(starts[0][:1], *starts[1:]))[1:]]
+        return [Encoding(tokenizer, runs(window)) for window in later]
+
+    return Encoding(tokenizer, runs([each[0] for each in starts]), overflow)
+
+
+def _kept(lengths: list[int], inserted: int, shape: Shape) -> list[int]:
+    """How many tokens of each text a window holds."""
+    if not shape.truncation or shape.max_length is None or sum(lengths) + inserted <= shape.max_length:
+        return lengths
+    room = shape.max_length - inserted
+    if room < 0:
+        raise ExplorerError(
+            f"max_length {shape.max_length} is less than the {inserted} tokens that this tokenizer inserts. Raise it."
+        )
+    kept = list(lengths)
+    if shape.truncation != "longest_first":
+        cut = TRUNCATIONS.index(shape.truncation) - 1
+        if cut >= len(lengths):
+            raise ExplorerError("only_second truncates a second text, and there is none. Give a text_pair.")
+        kept[cut] -= sum(lengths) - room
+        if kept[cut] < 1:
+            raise ExplorerError(
+                f"{shape.truncation} can't reach max_length {shape.max_length}: the rest of the input has "
+                f"{sum(lengths) - lengths[cut] + inserted} tokens. Raise max_length, or choose longest_first."
+            )
+    elif len(lengths) == 1:
+        kept = [room]
+    else:
+        shorter = int(lengths[0] > lengths[1])
+        kept[shorter] = min(lengths[shorter], room // 2)
+        kept[1 - shorter] = room - kept[shorter]
+    return kept
+
+
+def _window_starts(length: int, size: int, shape: Shape) -> range:
+    """Where each window starts. From the left, the last one may start below 0, and is then shorter."""
+    if size >= length or size == 0:
+        return range(1)
+    step = size - shape.stride
+    if step < 1:
+        raise ExplorerError(
+            f"stride {shape.stride} must be less than the {size} tokens of text that a window holds. "
+            "Lower it, or raise max_length."
+        )
+    if shape.truncation_side == "left":
+        return range(length - size, -step, -step)
+    return range(0, length - size + step, step)
+
+
+def _padded_length(length: int, shape: Shape) -> int:
+    if not shape.padding:
+        return 0
+    if shape.padding == "max_length":
+        length = shape.max_length or 0
+    length += -length % (shape.pad_to_multiple_of or 1)
+    limits.WINDOW_TOKENS.check(length)
+    return length
+
+
+def _pad_id(tokenizer: "Tokenizer") -> int:
+    if (pad_id := tokenizer.special_id("pad_token")) is None:
+        raise ExplorerError(f"{tokenizer.name} has no pad token. Name one with pad_token, such as its EOS token.")
+    return pad_id

@@ -1,0 +1,43 @@
+"""Every limit, in one table. docs/limits.md repeats it, and a test keeps the two in step."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from explorer.core.errors import ExplorerError
+
+MB = 1_000_000
+
+
+@dataclass(frozen=True)
+class Limit:
+    what: str
+    value: int
+    unit: Literal["bytes", "seconds", "levels", "tokens", ""]
+    advice: str
+
+    def __str__(self) -> str:
+        return f"{self.value / MB:,.0f} MB" if self.unit == "bytes" else f"{self.value:,} {self.unit}".strip()
+
+    def error(self) -> ExplorerError:
+        return ExplorerError(f"{self.what} is over the limit of {self}. {self.advice}")
+
+    def check(self, amount: float) -> None:
+        if amount > self.value:
+            raise self.error()
+
+
+TEXT = Limit("The size of a text", 32 * MB, "bytes", "Cut it in parts, or count it with `corpus`.")
+WINDOW_TOKENS = Limit(
+    "The length of a padded input, or of all its overflowing windows",
+    32_000_000,
+    "tokens",
+    "Choose a smaller max_length or stride.",
+)
+TOKEN_ID = Limit("The highest token id", 4_000_000, "", "The file is probably corrupt: fetch it again.")
+TOKENIZER_FILE = Limit(
+    "The size of a tokenizer file or download", 200 * MB, "bytes", "Check that it is a tokenizer and not weights."
+)
+JSON_DEPTH = Limit("The nesting of JSON", 100, "levels", "Flatten it.")
+TEMPLATE_TIME = Limit("A chat template's running time", 5, "seconds", "Look for a loop that doesn't end.")
+TEMPLATE_MEMORY = Limit("A chat template's memory", 1000 * MB, "bytes", "Look for a value that keeps growing.")
+DISK_CACHE = Limit("The disk cache", 2000 * MB, "bytes", "The files used longest ago are deleted.")

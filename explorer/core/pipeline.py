@@ -1,0 +1,192 @@
+"""The engine for whatever the tokenizers library can run."""
+
+import copy
+import json
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import tokenizers
+from tokenizers import AddedToken, CompiledTokenizer, piece_normalizers
+
+from explorer.core import limits
+from explorer.core.engine import Engine, Stream
+from explorer.core.errors import engine_errors
+from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, Vocabulary, edges_of
+
+FAILED = "This tokenizer's pipeline failed on the text ({reason}). Check its tokenizer.json, or try a shorter text."
+# The probe's ids: 0-255 for a byte that starts a word, 256-511 for one that continues it, then added tokens.
+CONTINUING, FIRST_ADDED = 256, 512
+
+
+def steps(component: tokenizers.Component | None) -> list[dict[str, Any]]:
+    """A stage's settings, one dict a step, with sequences flattened."""
+
+    def flatten(step: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        if step["type"] != "Sequence":
+            yield step
+            return
+        for child in next(value for value in step.values() if isinstance(value, list)):
+            yield from flatten(child)
+
+    return [] if component is None else list(flatten(json.loads(component.__getstate__())))
+
+
+class PipelineEngine(Engine):
+    def __init__(self, spec: tokenizers.Tokenizer) -> None:
+        self._spec = copy.copy(spec)
+        self._spec.padding = self._spec.truncation = self._spec.post_processor = None
+        with engine_errors("This tokenizer can't be built ({reason}). Fetch its files again, or use its original."):
+            self._compiled = self._spec.compile()
+        self.algorithm = type(spec.model).__name__
+        self.added_tokens = self._compiled.added_tokens
+
+    @cached_property
+    def fuses_unknown(self) -> bool:  # type: ignore[override]
+        return self.algorithm != "BPE" or b'"fuse_unk":true' in self._spec.model.__getstate__()
+
+    def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
+        return _run(self._compiled, text, split_special_tokens)
+
+    def encode_batch(self, texts: Sequence[str], *, split_special_tokens: bool = False) -> list[Ints]:
+        with engine_errors(FAILED):
+            encodings = self._compiled.encode_batch(texts, encode_special_tokens=split_special_tokens)
+        return [_ids(encoding) for encoding in encodings]
+
+    def decode(self, ids: Ints) -> str:
+        with engine_errors(FAILED):
+            return self._compiled.decode(ids.tolist(), skip_special_tokens=False)
+
+    def token_id(self, spelling: str) -> int | None:
+        return self._compiled.token_to_id(spelling)
+
+    def spec(self) -> tokenizers.Tokenizer:
+        return copy.copy(self._spec)
+
+    def with_added_tokens(self, tokens: Sequence[AddedToken]) -> Engine:
+        spec = self.spec()
+        spec.add_tokens(tokens)
+        return PipelineEngine(spec)
+
+    def with_prefix_space(self, add: bool) -> Engine:
+        spec, notation = self.spec(), self.vocabulary.notation
+        prepends = [step for step in steps(spec.normalizer) if step["type"] == "Prepend"]
+        if isinstance(spec.piece_normalizer, piece_normalizers.Metaspace):
+            if add == (spec.piece_normalizer.prepend != "never"):
+                return self
+            spec.piece_normalizer.prepend = "always" if add else "never"
+        elif notation.byte_level:
+            spec.piece_normalizer = piece_normalizers.PrefixSpace() if add else None
+        elif not notation.space_mark or add == bool(prepends):
+            return self
+        else:
+            kept = [step for step in steps(spec.normalizer) if step not in prepends]
+            prepend = [{"type": "Prepend", "prepend": notation.space_mark}] if add else []
+            normalizer = {"type": "Sequence", "normalizers": prepend + kept}
+            spec = tokenizers.Tokenizer.from_str(json.dumps(json.loads(spec.to_str()) | {"normalizer": normalizer}))
+        return PipelineEngine(spec)
+
+    def read_vocabulary(self) -> Vocabulary:
+        # The model's flags have no getters, and parsing all of its JSON would take longer than loading it did.
+        state = self._spec.model.__getstate__()
+
+        def setting(name: str, value: str = r'true|"(?:[^"\\]|\\.)*"') -> Any:
+            match = re.search(f'[{{,]"{name}":({value})'.encode(), state)
+            return json.loads(match[1]) if match else None
+
+        stages = [*steps(self._spec.normalizer), *steps(self._spec.piece_normalizer), *steps(self._spec.pre_tokenizer)]
+        byte_level = bool(setting("byte_level")) or any(step["type"] == "ByteLevel" for step in stages)
+        notation = Notation(
+            byte_level=byte_level,
+            byte_fallback=bool(setting("byte_fallback")),
+            space_mark="" if byte_level else _space_mark(stages + steps(self._spec.decoder)),
+            continuing_prefix=setting("continuing_subword_prefix") or "",
+            word_suffix=setting("end_of_word_suffix") or "",
+        )
+        if self.algorithm == "Unigram":
+            unknown_id = setting("unk_id", r"\d+")
+        else:
+            unknown_id = self.token_id(setting("unk_token") or "")
+        return Vocabulary(self._spellings(), notation, added=self.added_tokens, unknown_id=unknown_id)
+
+    def _spellings(self) -> Sequence[str | None]:
+        count = self._compiled.get_vocab_size()
+        spellings = self._compiled.decode_tokens(range(count))
+        if len(spellings) == count and self._compiled.id_to_token(count) is None:
+            return spellings
+        highest = max(self._compiled.get_vocab().values())
+        limits.TOKEN_ID.check(highest)
+        return [self._compiled.id_to_token(token_id) for token_id in range(highest + 1)]
+
+    @cached_property
+    def _probe(self) -> tuple[CompiledTokenizer, dict[int, bytes]]:
+        """This pipeline with a model whose tokens are single bytes, and the bytes of its added tokens."""
+        # Not "##", which an added token could start with, and so take a byte's id.
+        prefix = "\uf8ff#"
+        vocab = {letter: byte for byte, letter in enumerate(BYTE_ALPHABET)}
+        vocab |= {prefix + letter: CONTINUING + byte for byte, letter in enumerate(BYTE_ALPHABET)}
+        spec = self.spec()
+        spec.model = tokenizers.models.BPE(vocab, [], continuing_subword_prefix=prefix, byte_level=True)
+        probe = spec.compile()
+        real_ids = {token.content: token_id for token_id, token in self.added_tokens.items()}
+        return probe, {
+            probe_id: self.vocabulary.bytes_of(real_ids[token.content])
+            for probe_id, token in probe.added_tokens.items()
+            if probe_id >= FIRST_ADDED
+        }
+
+    @cached_property
+    def _lost_bytes(self) -> list[int]:
+        """Bytes that a byte-level model has no token for, and silently skips."""
+        if not self.vocabulary.notation.byte_level or self.vocabulary.unknown_id is not None:
+            return []
+        return [byte for byte, letter in enumerate(BYTE_ALPHABET) if self.token_id(letter) is None]
+
+    def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream:
+        probe, added_bytes = self._probe
+        symbols = _run(probe, text, split_special_tokens)
+        data = symbols.astype(np.uint8)
+        added = np.flatnonzero(symbols >= FIRST_ADDED)
+        data[added] = 0xFF  # never part of UTF-8
+        sizes = np.ones(len(data), np.int32)
+        if self._lost_bytes:
+            sizes[np.isin(data, self._lost_bytes)] = 0
+            sizes[added] = 1
+        if mark := self.vocabulary.notation.space_mark.encode():
+            found = np.flatnonzero(data[: len(data) - len(mark) + 1] == mark[0])
+            for shift in range(1, len(mark)):
+                found = found[data[found + shift] == mark[shift]]
+            data[found] = ord(" ")
+            sizes[found[:, None] + np.arange(1, len(mark))] = 0
+        contents = [added_bytes[symbol] for symbol in symbols[added].tolist()]
+        between = data[sizes > 0].tobytes().split(b"\xff")
+        sizes[added] = [len(content) for content in contents]
+        edges = edges_of(sizes)
+        return Stream(
+            b"".join(part for pair in zip(between, [*contents, b""], strict=True) for part in pair),
+            word_starts=edges[:-1][(symbols < CONTINUING) | (symbols >= FIRST_ADDED)],
+            added_starts=edges[added],
+        )
+
+
+def _run(compiled: CompiledTokenizer, text: str, split_special_tokens: bool) -> Ints:
+    with engine_errors(FAILED):
+        return _ids(compiled.encode(text, encode_special_tokens=split_special_tokens))
+
+
+def _ids(encoding: tokenizers.Encoding) -> Ints:
+    return np.asarray(np.from_dlpack(encoding.ids_dlpack), np.int64)
+
+
+def _space_mark(settings: list[dict[str, Any]]) -> str:
+    """The character that a pipeline writes for a space, or that its decoder reads as one."""
+    for step in settings:
+        if step["type"] == "Metaspace":
+            return str(step["replacement"])
+        if step["type"] == "Replace":
+            ends = {step["content"], step["pattern"].get("String")}
+            if "▁" in ends and (" " in ends or None in ends):
+                return "▁"
+    return ""

@@ -1,0 +1,85 @@
+"""Text and JSON as they come in from files, and bytes as they go out for display."""
+
+import json
+import re
+from typing import Any
+
+from explorer.core import limits
+from explorer.core.errors import ExplorerError
+
+
+def utf8(text: str) -> bytes:
+    """The bytes of a text that can be tokenized. Any other is refused."""
+    if not isinstance(text, str):
+        raise ExplorerError(f"Expected text, got {type(text).__name__}. For a list of words, set is_split_into_words.")
+    limits.TEXT.check(len(text))
+    try:
+        data = text.encode()
+    except UnicodeEncodeError as error:
+        raise ExplorerError(
+            f"Character {error.start:,} is U+{ord(text[error.start]):04X}, half of a surrogate pair, "
+            "which no tokenizer can read. Remove or retype it."
+        ) from None
+    limits.TEXT.check(len(data))
+    return data
+
+
+def decode_file(data: bytes, name: str) -> str:
+    r"""A file's text, without its leading BOM and otherwise unaltered.
+
+    >>> decode_file(b"\xef\xbb\xbfa\r\n", "a.txt")
+    'a\r\n'
+    """
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ExplorerError(f"{name} is not UTF-8 text (see byte {error.start:,}). Save it as UTF-8.") from None
+
+
+def parse_json(text: str, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ExplorerError(
+            f"{name} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. Correct it there."
+        ) from None
+    except RecursionError:
+        raise limits.JSON_DEPTH.error() from None
+    except ValueError as error:
+        raise ExplorerError(f"{name} is not valid JSON: {error}") from None
+
+
+def check_depth(value: Any) -> None:
+    """Refuse nested lists and dicts that later steps would recurse too deeply into."""
+    level = [value]
+    for _ in range(limits.JSON_DEPTH.value + 1):
+        nested = [item for item in level if isinstance(item, dict | list | tuple)]
+        if not nested:
+            return
+        level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]
+    raise limits.JSON_DEPTH.error()
+
+
+def parse_ids(text: str) -> list[int]:
+    """Ids as people paste them: a list, a printed tensor, or numbers with any separator.
+
+    >>> parse_ids("tensor([[1, 22557,\\n 2]], device='cuda:0')"), parse_ids("1 2;3")
+    ([1, 22557, 2], [1, 2, 3])
+    """
+    if "[" in text and "]" in text:
+        text = text[text.index("[") : text.rindex("]")]
+    words = re.findall(r"[^\s,;\[\]()]+", text)
+    for word in words:
+        if not re.fullmatch(r"-?[0-9]{1,18}", word):
+            raise ExplorerError(f"{word[:40]!r} is not a token id. Give whole numbers, such as 1, 22557, 2.")
+    return [int(word) for word in words]
+
+
+def visible(raw: bytes) -> str:
+    r"""Spell bytes for display. Part of a character stays hex.
+
+    >>> visible(b"a\xf0\x9f")
+    'a<F0><9F>'
+    """
+    text = raw.decode(errors="surrogateescape")
+    return re.sub("[\udc80-\udcff]", lambda stray: f"<{ord(stray[0]) - 0xDC00:02X}>", text)

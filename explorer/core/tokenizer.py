@@ -1,0 +1,167 @@
+"""The Tokenizer that every format becomes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from explorer.core import limits
+from explorer.core.alignment import Aligner
+from explorer.core.encoding import Encoding, Source
+from explorer.core.engine import Engine
+from explorer.core.errors import ExplorerError
+from explorer.core.frame import Frame
+from explorer.core.info import Info
+from explorer.core.inputs import Shape, assemble
+from explorer.core.text import utf8
+from explorer.core.vocabulary import Ints, Vocabulary
+
+if TYPE_CHECKING:
+    from explorer.chat import Prompt
+
+#: What `clean_up_tokenization_spaces` replaces, in order.
+CLEAN_UP = {f" {mark}": mark for mark in ".?!,"} | {" ' ": "'"}
+CLEAN_UP |= {f" {ending}": ending for ending in ("n't", "'m", "'s", "'ve", "'re")}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tokenizer:
+    """Immutable, safe across threads, and picklable."""
+
+    engine: Engine
+    frame: Frame
+    info: Info
+
+    def __repr__(self) -> str:
+        return f"Tokenizer({self.name!r}, {self.info.format}, {self.engine.algorithm})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tokenizer, (self.engine, self.frame, self.info)
+
+    @property
+    def name(self) -> str:
+        return self.info.name
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.engine.vocabulary
+
+    @property
+    def vocab_size(self) -> int:
+        """How many tokens there are, added ones included."""
+        return int(self.vocabulary.present.sum())
+
+    @cached_property
+    def aligner(self) -> Aligner:
+        return Aligner(self.engine)
+
+    def special_id(self, role: str) -> int | None:
+        """The id of a role such as "bos_token", if the tokenizer has it."""
+        token = self.info.special_tokens.get(role)
+        return None if token is None else self.engine.token_id(token)
+
+    def encode(
+        self,
+        text: str | Sequence[str],
+        text_pair: str | Sequence[str] | None = None,
+        *,
+        add_special_tokens: bool = True,
+        split_special_tokens: bool = False,
+        is_split_into_words: bool = False,
+        add_prefix_space: bool | None = None,
+        truncation: str | bool | None = None,
+        truncation_side: str | None = None,
+        max_length: int | None = None,
+        stride: int = 0,
+        padding: str | bool | None = None,
+        padding_side: str | None = None,
+        pad_to_multiple_of: int | None = None,
+        pad_token: str | None = None,
+    ) -> Encoding:
+        """Tokenize a text or a pair. The options have transformers' names and meanings."""
+        texts = [text] if text_pair is None else [text, text_pair]
+        for each in texts:
+            if is_split_into_words and not isinstance(each, list | tuple):
+                raise ExplorerError("is_split_into_words takes a list of words. Split the text first, or unset it.")
+            words: Sequence[Any] = each if is_split_into_words else [each]
+            limits.TEXT.check(sum(len(utf8(word)) for word in words))
+        tokenizer = self if add_prefix_space is None else self._with_prefix_space(add_prefix_space)
+        if pad_token is not None:
+            tokenizer = tokenizer._with_pad_token(pad_token)
+        if truncation is None and max_length is not None and not padding:
+            truncation = True
+        shape = Shape(
+            truncation="longest_first" if truncation is True else _unless(truncation, "do_not_truncate"),
+            truncation_side=truncation_side or self.info.truncation_side,
+            max_length=self.info.context_length if max_length is None else max_length,
+            stride=stride,
+            padding="longest" if padding is True else _unless(padding, "do_not_pad"),
+            padding_side=padding_side or self.info.padding_side,
+            pad_to_multiple_of=pad_to_multiple_of,
+        )
+        sources = [Source(tokenizer, each, split_special_tokens=split_special_tokens) for each in texts]
+        return assemble(tokenizer, sources, shape, add_special_tokens=add_special_tokens)
+
+    def decode(
+        self, ids: ArrayLike, *, skip_special_tokens: bool = False, clean_up_tokenization_spaces: bool | None = None
+    ) -> str:
+        known = self._checked(ids)
+        if skip_special_tokens:
+            special = [token_id for token_id, token in self.engine.added_tokens.items() if token.special]
+            known = known[np.isin(known, special, invert=True)]
+        text = self.engine.decode(known)
+        if clean_up_tokenization_spaces is None:
+            clean_up_tokenization_spaces = self.info.clean_up_tokenization_spaces
+        for spaced, tight in CLEAN_UP.items() if clean_up_tokenization_spaces else ():
+            text = text.replace(spaced, tight)
+        return text
+
+    def convert_ids_to_tokens(self, ids: ArrayLike) -> list[str]:
+        spellings = self.vocabulary.spellings
+        return [spellings[token_id] or "" for token_id in self._checked(ids).tolist()]
+
+    def chat(self, messages: Any, **options: Any) -> "Prompt":
+        """Render a conversation as the model receives it. `explorer.chat.render` lists the options."""
+        # Imported here because chat builds on this module, and counting shouldn't wait for Jinja.
+        from explorer.chat import render
+
+        return render(self, messages, **options)
+
+    def _checked(self, ids: ArrayLike) -> Ints:
+        try:
+            array = np.atleast_1d(ids)
+        except ValueError:
+            array = np.array([None])
+        if array.ndim > 1 or (array.size and array.dtype.kind not in "iu"):
+            raise ExplorerError("Token ids must be one list of whole numbers. Pass one sequence at a time.")
+        array, present = array.astype(np.int64), self.vocabulary.present
+        missing = (array < 0) | (array >= len(present)) | ~present.take(array, mode="clip")
+        if missing.any():
+            raise ExplorerError(
+                f"{self.name} has no token with id {array[missing][0]}: its ids run from 0 to {len(present) - 1}. "
+                "Check that the ids came from this tokenizer."
+            )
+        return array
+
+    @cached_property
+    def _prefix_variants(self) -> dict[bool, "Tokenizer"]:
+        return {}
+
+    def _with_prefix_space(self, add: bool) -> "Tokenizer":
+        if add not in self._prefix_variants:
+            self._prefix_variants[add] = replace(self, engine=self.engine.with_prefix_space(add))
+        return self._prefix_variants[add]
+
+    def _with_pad_token(self, token: str) -> "Tokenizer":
+        if self.engine.token_id(token) is None:
+            raise ExplorerError(f"{self.name} has no token {token!r} to pad with. Name one of its tokens.")
+        padded = replace(self, info=replace(self.info, special_tokens={**self.info.special_tokens, "pad_token": token}))
+        vars(padded)["aligner"] = self.aligner
+        return padded
+
+
+def _unless(strategy: str | bool | None, off: str) -> str | None:
+    return str(strategy) if strategy and strategy != off else None
