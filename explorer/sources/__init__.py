@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from explorer.core.errors import ExplorerError
+from explorer.sources import builtin
 from explorer.sources.disk import DiskFiles
 from explorer.sources.files import Files
 
@@ -22,6 +23,8 @@ class Access:
 
 
 def resolve(source: str, access: Access) -> Files:
+    if source in builtin.BUILTINS:
+        return builtin.files(source)
     if access.disk and Path(source).expanduser().exists():
         return DiskFiles(Path(source).expanduser())
     raise ExplorerError(f"There is no file or folder {source}. Check the path.")

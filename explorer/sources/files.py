@@ -23,6 +23,8 @@ class Files(ABC):
         self.commit = commit
         #: The files read so far, in order.
         self.used: list[str] = []
+        #: Sentences for the user about how these files were found.
+        self.notes: list[str] = []
 
     def __contains__(self, file: str) -> bool:
         return file in self.sizes
