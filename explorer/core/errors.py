@@ -8,6 +8,10 @@ class ExplorerError(Exception):
     """Something a user can cause and fix. The message names the cause and the next step."""
 
 
+class NeedsSplitPattern(ExplorerError):
+    """A rank file that isn't recognised. Loading it again with `split_pattern` works."""
+
+
 @contextmanager
 def engine_errors(message: str) -> Iterator[None]:
     """Report a failure of the Rust engine as `message`, with its words in place of `{reason}`."""

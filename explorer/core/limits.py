@@ -34,6 +34,9 @@ WINDOW_TOKENS = Limit(
     "Choose a smaller max_length or stride.",
 )
 TOKEN_ID = Limit("The highest token id", 4_000_000, "", "The file is probably corrupt: fetch it again.")
+TOKEN_LENGTH = Limit(
+    "The length of a token in a rank file or SentencePiece model", 1000, "", "The file is probably corrupt."
+)
 TOKENIZER_FILE = Limit(
     "The size of a tokenizer file or download", 200 * MB, "bytes", "Check that it is a tokenizer and not weights."
 )
