@@ -1,5 +1,7 @@
 """tokenizer.json, the tokenizers library's own file."""
 
+import re
+
 import tokenizers
 
 from explorer.core.errors import engine_errors
@@ -8,6 +10,10 @@ from explorer.core.pipeline import PipelineEngine
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats.config import ModelConfig
 from explorer.sources.files import Files
+
+
+def recognises(head: bytes) -> bool:
+    return bool(re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"(version|truncation|added_tokens|normalizer|model)"', head))
 
 
 def build(files: Files, file: str) -> Tokenizer:
