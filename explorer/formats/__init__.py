@@ -15,6 +15,7 @@ from explorer.sources.files import Files
 #: The modules of this package that read a format. The first to recognise a file builds it.
 FORMATS = (
     "tokenizer_json",
+    "tekken",
     # one line a format
 )
 
