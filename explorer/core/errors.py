@@ -12,6 +12,10 @@ class NeedsSplitPattern(ExplorerError):
     """A rank file that isn't recognised. Loading it again with `split_pattern` works."""
 
 
+class Truncated(ExplorerError):
+    """A GGUF file that ends inside its metadata. A longer slice of the same file may load."""
+
+
 @contextmanager
 def engine_errors(message: str) -> Iterator[None]:
     """Report a failure of the Rust engine as `message`, with its words in place of `{reason}`."""
