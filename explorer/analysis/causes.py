@@ -1,0 +1,233 @@
+"""Say why two tokenizers give other ids for a short text, by finding the first stage at which they part."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from explorer.analysis.rules import Rules
+from explorer.analysis.trials import REFUSED, Side, Trials
+from explorer.core.text import visible
+from explorer.core.tiling import WHOLE_WORD, tile
+
+Stage = Literal["inserted", "ids", "refusal", "added", "normalizer", "split", "unknown", "vocabulary", "model"]
+CLASSES = {
+    "L": "a letter",
+    "M": "a combining mark",
+    "N": "a digit",
+    "P": "punctuation",
+    "S": "a symbol",
+    "Z": "whitespace",
+    "C": "a control or format character",
+    "Cn": "a new or unassigned character",
+    "Co": "a private-use character",
+}
+
+
+def _without_marks(text: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFD", text) if unicodedata.category(char) != "Mn")
+
+
+def _first_code_points(text: str) -> str:
+    return "".join(unicodedata.normalize("NFD", char)[0] for char in unicodedata.normalize("NFC", text))
+
+
+#: What a normalizer may do, from the narrowest description on.
+REWRITES: dict[str, Callable[[str], str]] = {
+    "lowercases": str.lower,
+    "composes characters (NFC)": partial(unicodedata.normalize, "NFC"),
+    "decomposes characters (NFD)": partial(unicodedata.normalize, "NFD"),
+    "strips accents": _without_marks,
+    "lowercases and strips accents": lambda text: _without_marks(text).lower(),
+    "keeps only the first code point of a decomposed character": _first_code_points,
+    "replaces compatibility characters (NFKC)": partial(unicodedata.normalize, "NFKC"),
+    "replaces compatibility characters (NFKD)": partial(unicodedata.normalize, "NFKD"),
+    "turns other whitespace into spaces": partial(re.sub, r"\s", " "),
+}
+
+
+@dataclass(frozen=True)
+class Cause:
+    stage: Stage
+    #: The kind of difference. Texts that differ for one reason get the same words.
+    title: str
+    #: What happens to this text.
+    why: str
+
+
+class Reading:
+    """What one side makes of a text at each stage."""
+
+    def __init__(self, side: Side, text: str) -> None:
+        self.side, self.label = side, side.label
+        self.engine, self.vocabulary = side.tokenizer.engine, side.tokenizer.vocabulary
+        self.ids = side.encode([text])[0]
+        self.refused = REFUSED in self.ids
+        self.stream = self.engine.stream("" if self.refused else text)
+        self.text = visible(self.stream.data)
+
+    def spelled(self, token_id: int) -> str:
+        return quoted(self.vocabulary.spellings[token_id] or "")
+
+
+Pairs = list[tuple[Reading, Reading]]
+
+
+def cause_of(text: str, trials: Trials, rules: Rules) -> Cause:
+    a, b = Reading(trials.a, text), Reading(trials.b, text)
+    return next(_causes(text, [(a, b), (b, a)], rules))
+
+
+def quoted(text: str) -> str:
+    r"""A text in a sentence, with what can't be seen spelled out.
+
+    >>> print(quoted("e\u0301 \n"))
+    "e\u0301 \n"
+    """
+    shown = (ascii(c)[1:-1] if unicodedata.category(c)[0] in "CMZ" else c for c in text[:40])
+    return f'"{"".join(shown)}{"…" * (len(text) > 40)}"'
+
+
+def code_point_names(text: str) -> str:
+    return " ".join(f"U+{ord(char):04X}" for char in text[:8]) + " …" * (len(text) > 8)
+
+
+def renumbered(spelled: str, a_id: int, b_id: int) -> Cause:
+    return Cause("ids", "The same token has another id", f"{spelled} is {a_id} in A and {b_id} in B.")
+
+
+def _causes(text: str, pairs: Pairs, rules: Rules) -> Iterator[Cause]:
+    a, b = pairs[0]
+    for one, other in pairs:
+        if one.refused:
+            why = f"{one.label}'s pipeline stops with an error, where {other.label} gives ids."
+            yield Cause("refusal", f"{one.label} can't tokenize some text", why)
+    if np.array_equal(a.side.partners[a.ids], b.ids):
+        at = (a.ids != b.ids).argmax()
+        yield renumbered(a.spelled(a.ids[at]), a.ids[at], b.ids[at])
+    yield from _added(pairs)
+    if a.text != b.text:
+        yield _normalizer(text, pairs)
+    yield from _split(pairs)
+    yield from _vocabulary(pairs)
+    yield from _model(pairs, rules)
+
+
+def _added(pairs: Pairs) -> Iterator[Cause]:
+    for one, other in pairs:
+        for token_id in one.ids.tolist():
+            token, partner = one.engine.added_tokens.get(token_id), one.side.partners[token_id]
+            if token is None or np.sum(other.ids == partner) >= np.sum(one.ids == token_id):
+                continue
+            if token_id == one.vocabulary.unknown_id and one.vocabulary.bytes_of(token_id) not in one.stream.data:
+                continue
+            start = f"{one.label} matches {quoted(token.content)} in the text, as id {token_id}. {other.label}"
+            if partner < 0:
+                title, rest = f"Only {one.label} has some special or added tokens", "has no such token"
+            elif partner in other.engine.added_tokens:
+                title, rest = "An added token is matched by other rules", "has it too, but doesn't match it here"
+            else:
+                title, rest = f"Only {one.label} matches some tokens in text", "has the token, but never looks for it"
+            yield Cause("added", title, f"{start} {rest}.")
+
+
+def _normalizer(text: str, pairs: Pairs) -> Cause:
+    a, b = pairs[0]
+    spelled_out = not (a.text + b.text).isascii()
+    read = [
+        quoted(each.text) + f" ({code_point_names(each.text)})" * spelled_out if each.text else "nothing"
+        for each in (a, b)
+    ]
+    why = f"Before any cutting, A turns the input into {read[0]} and B into {read[1]}."
+    return Cause("normalizer", next(_rewrites(text, pairs)), why)
+
+
+def _rewrites(text: str, pairs: Pairs) -> Iterator[str]:
+    a, b = pairs[0]
+    if "".join(a.text.split()) == "".join(b.text.split()):
+        if text.strip() and len(a.stream.added_starts) + len(b.stream.added_starts):
+            yield "Whitespace next to an added token differs"
+        for one, other in pairs:
+            if one.text == " " + other.text and one.text.startswith(" " + text[:1]) and other.text[:1] == text[:1]:
+                yield f"Only {one.label} puts a space before the text"
+    # A side that leaves the text alone did nothing, even if the other's change can be undone.
+    changed = [(one, other) for one, other in pairs if one.text.strip(" ") != text.strip(" ")]
+    for action, rewrite in REWRITES.items():
+        for one, other in changed:
+            mine, theirs = one.text.strip(" "), other.text.strip(" ")
+            if mine != theirs and rewrite(theirs).strip(" ") == mine and (mine or theirs.isspace()):
+                yield f"Only {one.label} {action}"
+    for one, other in changed:
+        mine, theirs = ("".join(each.text.split()) for each in (one, other))
+        if (lost := [char for char in theirs if char not in mine]) and set(mine) <= set(theirs):
+            yield f"Only {one.label} drops {_class_of(lost[0])}"
+    if "".join(a.text.split()) == "".join(b.text.split()):
+        yield "Whitespace is kept differently"
+    yield "Characters are rewritten differently"
+
+
+def _split(pairs: Pairs) -> Iterator[Cause]:
+    """A cut between words matters where the other side has a token across it, or marks a word's first token."""
+    for one, other in pairs:
+        data = one.stream.data
+        cuts = np.setdiff1d(one.stream.word_starts, [0, len(data), *other.stream.word_starts])
+        if other.engine.algorithm not in WHOLE_WORD and not other.vocabulary.notation.word_suffix:
+            cuts = np.setdiff1d(cuts, tile(other.engine, other.ids, other.stream))
+        for cut in cuts[:1].tolist():
+            before, after = visible(data[:cut]), visible(data[cut:])
+            left, right = _class_of(before[-1]), _class_of(after[0])
+            place = f"between {left} and {right}" if left != right else f"between {left} and more of the same"
+            why = (
+                f"{one.label}'s pre-tokenizer cuts between {quoted(before[-20:])} and {quoted(after)}, "
+                f"and no token can cross that cut. {other.label} keeps the two in one word."
+            )
+            yield Cause("split", f"Only {one.label} splits words {place}", why)
+
+
+def _vocabulary(pairs: Pairs) -> Iterator[Cause]:
+    for one, other in pairs:
+        for token_id in one.ids[one.side.partners[one.ids] < 0].tolist():
+            if token_id != one.vocabulary.unknown_id:
+                why = f"{one.label} uses {one.spelled(token_id)} (id {token_id}), which {other.label} lacks."
+                yield Cause("vocabulary", f"Only {one.label} has some tokens", why)
+    for one, other in pairs:
+        mine, theirs = (np.sum(each.ids == each.vocabulary.unknown_id) for each in (one, other))
+        if mine > theirs:
+            why = (
+                f"{one.label} gives {mine} and {other.label} gives {theirs} for the same words. "
+                "Compare their byte fallback, their longest word, and whether unknown tokens fuse."
+            )
+            yield Cause("unknown", f"{one.label} gives more unknown tokens", why)
+
+
+def _model(pairs: Pairs, rules: Rules) -> Iterator[Cause]:
+    a, b = pairs[0]
+    same = "Both have these tokens and see the same words"
+    if a.engine.algorithm != b.engine.algorithm:
+        yield Cause("model", "The algorithms differ", f"{same}, but A is {a.engine.algorithm}, B {b.engine.algorithm}.")
+    for one, other in pairs:
+        if one.label == rules.looks_up_words and len(one.ids) == len(one.stream.word_starts):
+            why = f"{one.label} takes a word that is in its vocabulary whole (ignore_merges). {other.label} merges it."
+            yield Cause("model", f"Only {one.label} looks whole words up", why)
+    for (one, other), merges in zip(pairs, (rules.only_a, rules.only_b), strict=True):
+        # The other side is left holding the two halves of a merge that it lacks.
+        held = one.side.partners[merges]
+        for halves in pairwise(other.ids.tolist()):
+            for merge in merges[(held[:, 0] == halves[0]) & (held[:, 1] == halves[1])].tolist():
+                why = f"{one.label} merges {' with '.join(map(one.spelled, merge))}. {other.label} has no such merge."
+                yield Cause("model", f"{other.label} lacks a merge", why)
+    for token_id in np.intersect1d(rules.rescored, [*a.ids, *b.side.partners[b.ids]]).tolist():
+        yield Cause("model", "Tokens have other scores", f"{same}, but they score {a.spelled(token_id)} differently.")
+    if a.engine.algorithm == "BPE":
+        yield Cause("model", "Merges apply in another order", f"{same}, but another merge wins.")
+    yield Cause("model", "The models break a tie differently", f"{same}, but they choose differently among them.")
+
+
+def _class_of(char: str) -> str:
+    category = "Z" if char.isspace() and char not in "\x1c\x1d\x1e\x1f" else unicodedata.category(char)
+    return CLASSES.get(category) or CLASSES[category[0]]

@@ -1,0 +1,193 @@
+"""Where two tokenizers cut one text differently."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from explorer.core.encoding import Encoding
+from explorer.core.tokenizer import Tokenizer
+from explorer.core.vocabulary import Ints, edges_of
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The text between two boundaries that both sides share, and each side's tokens for it."""
+
+    index: int
+    text: str
+    char_start: int
+    char_end: int
+    a: slice
+    b: slice
+
+    @property
+    def a_count(self) -> int:
+        return int(self.a.stop - self.a.start)
+
+    @property
+    def b_count(self) -> int:
+        return int(self.b.stop - self.b.start)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A difference where it first occurs, and how often it does."""
+
+    stretch: Stretch
+    times: int
+
+    @property
+    def extra(self) -> int:
+        """How many more tokens B spends on it than A, over the whole text."""
+        return (self.stretch.b_count - self.stretch.a_count) * self.times
+
+
+class Comparison:
+    """Two encodings of one text, cut into stretches that hold each token of both exactly once.
+
+    Stretch `n` is tokens `a_edges[n]:a_edges[n + 1]` of `a`, and likewise of `b`. It never ends inside a character.
+    """
+
+    def __init__(self, text: str, a: Encoding, b: Encoding) -> None:
+        self.text, self.a, self.b = text, a, b
+        self.a_edges, self.b_edges = _shared_edges(a, b, len(text))
+
+    def __len__(self) -> int:
+        return len(self.a_edges) - 1
+
+    def __repr__(self) -> str:
+        return f"Comparison({len(self.a):,} and {len(self.b):,} tokens, {len(self.differences):,} differences)"
+
+    @property
+    def ratio(self) -> float | None:
+        """B's count over A's."""
+        return len(self.b) / len(self.a) if len(self.a) else None
+
+    @cached_property
+    def differs(self) -> NDArray[np.bool_]:
+        """Per stretch: whether the sides cut it differently. One token on each side is alike, whatever its id."""
+        counts = np.diff(self.a_edges)
+        differs: NDArray[np.bool_] = counts != np.diff(self.b_edges)
+        several = np.flatnonzero(~differs & (counts > 1))
+        inner = counts[several] - 1
+        a_cuts, b_cuts = (
+            encoding.byte_offsets[:, 1][ranges(edges[several], inner)]
+            for encoding, edges in ((self.a, self.a_edges), (self.b, self.b_edges))
+        )
+        differs[np.repeat(several, inner)[a_cuts != b_cuts]] = True
+        return differs
+
+    @cached_property
+    def differences(self) -> Ints:
+        """The indexes of the stretches that differ."""
+        return np.flatnonzero(self.differs)
+
+    def stretches(self, indexes: Ints | Sequence[int]) -> list[Stretch]:
+        at = np.asarray(indexes, np.int64)
+        columns = (at, *self._spans(at), self.a_edges[at], self.a_edges[at + 1], self.b_edges[at], self.b_edges[at + 1])
+        return [
+            Stretch(index, self.text[start:end], start, end, slice(a_start, a_end), slice(b_start, b_end))
+            for index, start, end, a_start, a_end, b_start, b_end in np.column_stack(columns).tolist()
+        ]
+
+    def costliest(self, limit: int = 10) -> list[Cost]:
+        """The differences that move the counts furthest apart, with repeats of the same tokens taken together."""
+        at = self.differences
+        prints = _mixed(_fingerprints(self.a.ids, self.a_edges, at)) + _fingerprints(self.b.ids, self.b_edges, at)
+        _, first, times = np.unique(prints, return_index=True, return_counts=True)
+        at = at[first]
+        extras = self.b_edges[at + 1] - self.b_edges[at] - self.a_edges[at + 1] + self.a_edges[at]
+        ranked = np.lexsort((at, -np.abs(extras) * times))[:limit]
+        return list(map(Cost, self.stretches(at[ranked]), times[ranked].tolist()))
+
+    def _spans(self, at: Ints) -> tuple[Ints, Ints]:
+        """The characters that either side's tokens cover in these stretches."""
+        starts, ends = np.full(len(at), len(self.text)), np.zeros(len(at), np.int64)
+        for encoding, edges in ((self.a, self.a_edges), (self.b, self.b_edges)):
+            held = np.flatnonzero(edges[at + 1] > edges[at])
+            starts[held] = np.minimum(starts[held], encoding.offsets[:, 0][edges[at[held]]])
+            ends[held] = np.maximum(ends[held], encoding.offsets[:, 1][edges[at[held] + 1] - 1])
+        return starts, ends
+
+
+def compare(
+    a: Tokenizer, b: Tokenizer, text: str, *, add_special_tokens: bool = True, split_special_tokens: bool = False
+) -> Comparison:
+    """Align two tokenizers' tokens for a text on the boundaries that they share."""
+    first, second = (
+        tokenizer.encode(text, add_special_tokens=add_special_tokens, split_special_tokens=split_special_tokens)
+        for tokenizer in (a, b)
+    )
+    return Comparison(text, first, second)
+
+
+def ranked_counts(encodings: Iterable[Encoding]) -> list[tuple[str, int, int]]:
+    """Each tokenizer's name, its count and how many of those tokens are unknown, fewest tokens first."""
+    rows = [
+        (each.tokenizer.name, len(each), int(np.sum(each.ids == each.tokenizer.vocabulary.unknown_id)))
+        for each in encodings
+    ]
+    return sorted(rows, key=lambda row: row[1])
+
+
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """Several ranges, end to end.
+
+    >>> ranges(np.array([5, 9, 20]), np.array([2, 0, 3])).tolist()
+    [5, 6, 20, 21, 22]
+    """
+    edges = edges_of(sizes)
+    steps: Ints = np.arange(edges[-1])
+    return steps + np.repeat(starts - edges[:-1], sizes)
+
+
+def _fingerprints(ids: Ints, edges: Ints, at: Ints) -> NDArray[np.uint64]:
+    """A 64-bit hash of the ids in each of these stretches."""
+    sizes = edges[at + 1] - edges[at]
+    places = ranges(np.ones_like(sizes), sizes)
+    terms = _mixed((ids[ranges(edges[at], sizes)] << 32 | places).view(np.uint64))
+    return np.diff(edges_of(terms.view(np.int64))[edges_of(sizes)]).view(np.uint64)
+
+
+def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    for _ in range(2):
+        values = (values ^ values >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+    return values
+
+
+def _shared_edges(a: Encoding, b: Encoding, length: int) -> tuple[Ints, Ints]:
+    (a_at, a_from, a_to), (b_at, b_from, b_to) = _cuts(a, length), _cuts(b, length)
+    # One side's cuts never touch each other, so the pairs that overlap are in order on both sides.
+    first = np.searchsorted(b_to, a_from)
+    met = np.searchsorted(b_from, a_to, "right") - first
+    a_edges, b_edges = (
+        np.concatenate([[0], shared, [_body(encoding).stop, len(encoding)]])
+        for encoding, shared in ((a, np.repeat(a_at, met)), (b, b_at[ranges(first, met)]))
+    )
+    moved = np.diff(a_edges + b_edges, prepend=-1) > 0
+    return a_edges[moved], b_edges[moved]
+
+
+def _cuts(encoding: Encoding, length: int) -> tuple[Ints, Ints, Ints]:
+    """Each boundary between the text's tokens: the token after it, and the first and last place it could be.
+
+    Those two differ where text was dropped. A token that spans nothing, as a lone `▁` may, goes with the next one.
+    """
+    body = _body(encoding)
+    starts, ends = encoding.offsets[body].T
+    before, after = np.append(0, ends), np.append(starts, length)
+    at = np.flatnonzero((before <= after) & np.append(True, starts < ends))
+    return at + body.start, before[at], after[at]
+
+
+def _body(encoding: Encoding) -> slice:
+    """The tokens that came from the text, between the inserted ones."""
+    start = 0
+    for run in encoding.runs:
+        if run.source:
+            return slice(start, start + len(run.ids))
+        start += len(run.ids)
+    return slice(start, start)

@@ -1,0 +1,181 @@
+"""Whether two tokenizers give the same ids, and if not, the shortest inputs that show why."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from typing import get_args
+
+import numpy as np
+
+from explorer.analysis import probes
+from explorer.analysis.causes import Cause, Stage, cause_of, quoted, renumbered
+from explorer.analysis.overlap import Overlap, overlap
+from explorer.analysis.rules import SUSPECTS, Model, Rules, compare_rules
+from explorer.analysis.settings import Setting, added_tokens, settings, template_changes
+from explorer.analysis.shrinking import shrink
+from explorer.analysis.trials import REFUSED, Symptom, Trials
+from explorer.core import limits
+from explorer.core.text import utf8
+from explorer.core.tokenizer import Tokenizer
+from explorer.core.vocabulary import Ints
+
+YOUR_TEXT = "your text"
+#: How many differing texts are shrunk, and from how many of each topic they are picked.
+SHRUNK = 600
+SORTED = 20_000
+OTHERS = 5
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One kind of difference in ids."""
+
+    stage: Stage
+    title: str
+    why: str
+    #: The shortest input found, or None for a token that no probe brought out.
+    text: str | None
+    #: Each side's ids for it, or None where that side refuses it. Only the "inserted" stage has inserted tokens.
+    a_ids: list[int] | None
+    b_ids: list[int] | None
+    #: More shrunk inputs of this kind.
+    others: tuple[str, ...] = ()
+    in_your_text: bool = False
+
+
+@dataclass(frozen=True)
+class Tried:
+    """How many probes of a topic ran, and on how many the ids differed, inserted tokens aside."""
+
+    topic: str
+    probes: int
+    differing: int
+
+
+@dataclass(frozen=True, repr=False)
+class Diff:
+    a: Tokenizer
+    b: Tokenizer
+    findings: list[Finding]
+    tried: list[Tried]
+    #: How many of A's and of B's tokens came up in the probes.
+    tokens_seen: tuple[int, int]
+    vocabulary: Overlap
+    rules: Rules
+    settings: list[Setting]
+    added_tokens: list[Setting]
+    template_changes: dict[str, list[str]]
+
+    def __repr__(self) -> str:
+        return f"Diff({len(self.findings)} kinds of difference in {self.probes:,} probes)"
+
+    @property
+    def differs(self) -> bool:
+        """Whether a difference in ids was found. False is no proof that there is none."""
+        return bool(self.findings)
+
+    @property
+    def probes(self) -> int:
+        return sum(topic.probes for topic in self.tried)
+
+
+def diff(a: Tokenizer, b: Tokenizer, texts: str | Iterable[str] = ()) -> Diff:
+    """Compare two tokenizers' vocabularies, settings and ids. `texts` are tried besides the probes."""
+    own = [texts] if isinstance(texts, str) else list(texts)
+    limits.TEXT.check(sum(len(utf8(text)) for text in own))
+    tokens = overlap(a.vocabulary, b.vocabulary)
+    models = Model(a), Model(b)
+    rules = compare_rules(*models, tokens)
+    trials = Trials(a, b, tokens)
+    topics = {YOUR_TEXT: own, **probes.built_in()}
+    topics["special tokens"] = probes.of_special_tokens(a, b)
+    topics["vocabularies"] = probes.of_vocabularies(a, b)
+    topics["changed tokens and merges"] = _targeted(a, b, tokens, rules)
+    symptoms = {topic: trials.symptoms(each) for topic, each in topics.items() if each}
+    tried = [Tried(topic, len(each), int(np.count_nonzero(each))) for topic, each in symptoms.items()]
+    seen = int(trials.a.seen[:-1].sum()), int(trials.b.seen[:-1].sum())
+
+    if YOUR_TEXT in symptoms:
+        differing = [own[index] for index in np.flatnonzero(symptoms[YOUR_TEXT])]
+        pieces = list(islice(chain.from_iterable(map(probes.pieces_of, differing)), 10 * SORTED))
+        topics[YOUR_TEXT] = pieces + own
+        symptoms[YOUR_TEXT] = np.append(trials.symptoms(pieces), symptoms[YOUR_TEXT])
+    findings = [*_inserted(a, b), *_kinds(_varied(topics, symptoms), trials, rules)]
+    if len(tokens.moved) and not any(finding.stage == "ids" for finding in findings):
+        a_id = int(tokens.moved[0])
+        b_id = int(tokens.a_to_b[a_id])
+        cause = renumbered(quoted(a.convert_ids_to_tokens(a_id)[0]), a_id, b_id)
+        findings.append(Finding(cause.stage, cause.title, cause.why, None, [a_id], [b_id]))
+    findings.sort(key=lambda finding: (not finding.in_your_text, get_args(Stage).index(finding.stage)))
+    described = settings(a, b, *models), added_tokens(a, b), template_changes(a, b)
+    return Diff(a, b, findings, tried, seen, tokens, rules, *described)
+
+
+def _targeted(a: Tokenizer, b: Tokenizer, tokens: Overlap, rules: Rules) -> list[str]:
+    changed = ((a, tokens.only_a), (b, tokens.only_b), (a, tokens.moved))
+    suspects = [side.vocabulary.bytes_of(token_id) for side, ids in changed for token_id in ids[:SUSPECTS].tolist()]
+    contests = [raw.decode(errors="ignore") for raw in rules.contests]
+    return probes.around(rules.suspects + suspects) + contests
+
+
+def _inserted(a: Tokenizer, b: Tokenizer) -> Iterator[Finding]:
+    if (a.frame.before, a.frame.after) == (b.frame.before, b.frame.after):
+        return
+    sentences = []
+    for place, a_ids, b_ids in (("Before", a.frame.before, b.frame.before), ("After", a.frame.after, b.frame.after)):
+        first, second = (
+            " ".join(f"{token} (id {n})" for token, n in zip(side.convert_ids_to_tokens(ids), ids, strict=True))
+            for side, ids in ((a, a_ids), (b, b_ids))
+        )
+        if a_ids != b_ids:
+            sentences.append(f"{place} every text, A inserts {first or 'nothing'} and B {second or 'nothing'}.")
+    text = "" if a.frame.before + a.frame.after != b.frame.before + b.frame.after else "a"
+    ids = a.encode(text).ids.tolist(), b.encode(text).ids.tolist()
+    yield Finding("inserted", "Other tokens are inserted", " ".join(sentences), text, *ids)
+
+
+def _varied(topics: dict[str, list[str]], symptoms: dict[str, Ints]) -> list[tuple[str, str, int]]:
+    """Differing texts, with their topic and symptom, picked so that a common fault doesn't crowd out a rare one."""
+    heaps: dict[tuple[int, bool], dict[tuple[str, frozenset[str]], list[tuple[str, str, int]]]] = {}
+    for topic, each in symptoms.items():
+        for symptom in np.unique(each[each != Symptom.SAME]).tolist():
+            found = np.flatnonzero(each == symptom)
+            shapes = heaps.setdefault((symptom, topic == YOUR_TEXT), {})
+            for text in sorted(
+                (topics[topic][index] for index in found[:: len(found) // SORTED + 1].tolist()), key=len
+            ):
+                shape = frozenset(map(unicodedata.category, text[:64]))
+                shapes.setdefault((topic, shape), []).append((text, topic, symptom))
+    simplest_first = (sorted(shapes.items(), key=lambda item: len(item[0][1])) for shapes in heaps.values())
+    return list(islice(_in_turn([_in_turn([heap for _, heap in shapes]) for shapes in simplest_first]), SHRUNK))
+
+
+def _in_turn(heaps: Sequence[Iterable[tuple[str, str, int]]]) -> Iterator[tuple[str, str, int]]:
+    return filter(None, chain.from_iterable(zip_longest(*heaps)))
+
+
+def _kinds(samples: list[tuple[str, str, int]], trials: Trials, rules: Rules) -> Iterator[Finding]:
+    causes: dict[str, Cause] = {}
+    kinds: dict[str, dict[str, None]] = {}
+    yours = set()
+    for text, topic, symptom in samples:
+        shortest = _shrunk(text, symptom, trials)
+        if shortest not in causes:
+            causes[shortest] = cause_of(shortest, trials, rules)
+        kinds.setdefault(causes[shortest].title, {})[shortest] = None
+        if topic == YOUR_TEXT:
+            yours.add(causes[shortest].title)
+    for title, texts in kinds.items():
+        text = min(
+            texts, key=lambda text: (len(text), not text.isprintable(), not text.isalnum(), max(text, default=""))
+        )
+        cause = causes[text]
+        encoded = (side.encode([text])[0] for side in (trials.a, trials.b))
+        a_ids, b_ids = (None if REFUSED in ids else ids.tolist() for ids in encoded)
+        others = tuple(islice((other for other in texts if other != text), OTHERS))
+        yield Finding(cause.stage, title, cause.why, text, a_ids, b_ids, others, title in yours)
+
+
+def _shrunk(text: str, symptom: int, trials: Trials) -> str:
+    return shrink(text, lambda texts: (trials.symptoms(texts) == symptom).tolist())
