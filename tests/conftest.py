@@ -8,6 +8,7 @@ from hypothesis import settings
 import explorer
 from explorer.cli import main
 from tests.support import tiny
+from tests.support.mock_hub import hub  # noqa: F401 (a fixture)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")

@@ -63,3 +63,6 @@ SESSION_MEMORY = Limit(
 CACHE_MEMORY = Limit("The memory for loaded tokenizers", 4000 * MB, "bytes", "Try again when others have left.")
 HEAVY_JOBS = Limit("The number of heavy jobs running or waiting", 32, "", "Try again in a moment.")
 LINK = Limit("The length of a share link", 2 * MB, "bytes", "Browsers refuse longer ones: send the text as a file.")
+SEARCH_QUERY = Limit("The length of a vocabulary search", 1000, "", "Search for a part of it.")
+SEARCH_TIME = Limit("A vocabulary search's running time", 3, "seconds", "Simplify the expression's repeats.")
+SEARCH_MEMORY = Limit("A vocabulary search's memory", 500 * MB, "bytes", "Simplify the expression's repeats.")

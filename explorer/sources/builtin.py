@@ -1,12 +1,39 @@
-"""The tokenizers that need no network: two files that the mistral-common package ships."""
+"""The tokenizers on offer before anything is typed."""
 
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from explorer.sources.disk import DiskFiles
 from explorer.sources.files import Files
 
+#: These need no network: the mistral-common package ships their files.
 BUILTINS = {"mistral-tekken": "tekken_240911.json", "mistral-v1": "tokenizer.model.v1"}
+
+
+class Preset(NamedTuple):
+    label: str
+    source: str
+
+
+#: Popular models whose tokenizers need no account.
+PRESETS = (
+    Preset("Mistral Tekken", "mistral-tekken"),
+    Preset("Mistral 7B", "mistral-v1"),
+    Preset("GPT-5 and GPT-4o", "o200k_base"),
+    Preset("GPT-4", "cl100k_base"),
+    Preset("gpt-oss", "openai/gpt-oss-20b"),
+    Preset("Qwen3", "Qwen/Qwen3-8B"),
+    Preset("DeepSeek V3.1", "deepseek-ai/DeepSeek-V3.1"),
+    Preset("GLM-4.5", "zai-org/GLM-4.5"),
+    Preset("Phi-4", "microsoft/phi-4"),
+    Preset("SmolLM2", "HuggingFaceTB/SmolLM2-135M-Instruct"),
+    Preset("GPT-2", "openai-community/gpt2"),
+    Preset("ModernBERT", "answerdotai/ModernBERT-base"),
+    Preset("BERT", "google-bert/bert-base-uncased"),
+    Preset("XLM-RoBERTa", "FacebookAI/xlm-roberta-base"),
+    Preset("T5", "google-t5/t5-small"),
+)
 
 
 def files(name: str) -> Files:

@@ -16,8 +16,10 @@ from explorer.core.errors import ExplorerError
 _PARTIAL = ".partial"
 #: A partial file this old was left by a process that was killed.
 _ABANDONED_SECONDS = 3600
+#: No file counts for less, which bounds their number, and so the time that making room takes.
+_SMALLEST_BYTES = 200_000
 
-_making: "WeakValueDictionary[str, threading.Lock]" = WeakValueDictionary()
+_making: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 _making_guard = threading.Lock()
 
 
@@ -32,7 +34,7 @@ def cached_file(key: str, make: Callable[[], bytes]) -> Path:
 
     The key must name everything the content depends on. The file is whole or absent, never partly written.
     """
-    path = folder() / hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
+    path = _path(key)
     with _making_guard:
         lock = _making.setdefault(path.name, threading.Lock())
     with lock:
@@ -41,6 +43,25 @@ def cached_file(key: str, make: Callable[[], bytes]) -> Path:
         if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises in a folder that can't be read)
             _store(path, make())
     return path
+
+
+def recall(key: str) -> bytes | None:
+    with suppress(OSError):
+        data = _path(key).read_bytes()
+        with suppress(OSError):
+            os.utime(_path(key))
+        return data
+    return None
+
+
+def remember(key: str, data: bytes) -> None:
+    """Keep or replace something that the caller can do without, so that a full disk is no error."""
+    with suppress(ExplorerError):
+        _store(_path(key), data)
+
+
+def _path(key: str) -> Path:
+    return folder() / hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
 
 
 def _store(path: Path, data: bytes) -> None:
@@ -74,7 +95,7 @@ def _make_room(root: Path, needed: int) -> None:
                 if time.time() - status.st_mtime > _ABANDONED_SECONDS:
                     path.unlink()
             elif len(path.name) == 64 and set(path.name) <= set("0123456789abcdef"):
-                kept.append((status.st_mtime, status.st_size, path))
+                kept.append((status.st_mtime, max(status.st_size, _SMALLEST_BYTES), path))
     total = needed + sum(size for _, size, _ in kept)
     for _, size, path in sorted(kept):
         if total <= limits.DISK_CACHE.value:

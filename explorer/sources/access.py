@@ -1,0 +1,31 @@
+"""Who is asking for a tokenizer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+#: Called with a file's name, the bytes downloaded so far, and how many are wanted.
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True)
+class Access:
+    """What one caller may reach."""
+
+    #: Whether a source may be a path on this machine.
+    disk: bool = True
+    #: A Hub token. None uses this machine's login, and False uses none.
+    token: str | bool | None = field(default=None, repr=False)
+    progress: Progress | None = None
+
+    @property
+    def uses_login(self) -> bool:
+        return self.token is None or self.token is True
+
+    @property
+    def is_owner(self) -> bool:
+        """Whether this is the machine's own user, who may read what it has saved without the Hub's consent."""
+        return self.disk or self.uses_login
+
+
+#: Someone else, who has given no token.
+VISITOR = Access(disk=False, token=False)

@@ -1,0 +1,145 @@
+"""What is asked of the Hub, on one caller's behalf, and what each refusal means."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import httpx2
+from huggingface_hub import constants, get_token
+
+from explorer.core import limits
+from explorer.core.errors import ExplorerError
+from explorer.sources import layout, web
+from explorer.sources.access import Access
+from explorer.sources.address import Address
+
+COMMIT = re.compile("[0-9a-f]{40}")
+_LISTING_BYTES = 20 * limits.MB
+
+
+class NoSuchRepo(ExplorerError):
+    pass
+
+
+class Hub:
+    def __init__(self, address: Address, access: Access) -> None:
+        self.address, self.access = address, access
+
+    @cached_property
+    def _credentials(self) -> dict[str, str]:
+        token = self.access.token
+        if self.access.uses_login:
+            token = get_token() if token or not constants.HF_HUB_DISABLE_IMPLICIT_TOKEN else None
+        if not isinstance(token, str) or not token.strip():
+            return {}
+        if not re.fullmatch("[!-~]+", token.strip()):
+            raise ExplorerError("The Hub token has a space or a character that no token has. Copy it again.")
+        return {"Authorization": f"Bearer {token.strip()}"}
+
+    def pin(self) -> tuple[Address, str]:
+        """The address under the repo's present name, and its commit. It fails unless the caller may read the files."""
+        address = self.address
+        with _understood():
+            info, _ = self._json(f"api/{address.typed_repo}/revision/{quote(address.revision, safe='')}")
+            commit, repo = info["sha"], info["id"] if address.kind == "models" else f"{address.kind}/{info['id']}"
+            if not COMMIT.fullmatch(commit):
+                raise ValueError(commit)
+            # Anyone may list a gated repo, and read its README and licence. Only its other files are refused.
+            gated = [sibling["rfilename"] for sibling in info["siblings"]] if info.get("gated") else []
+        if gated:
+            probe = max(gated, key=lambda file: (file.endswith(".json"), layout.marks_tokenizer(file)))
+            with self._ask(f"{repo}/resolve/{commit}/{quote(probe)}", method="HEAD"):
+                pass
+        return replace(address, repo=repo), commit
+
+    def sizes(self, commit: str) -> dict[str, int]:
+        sizes: dict[str, int] = {}
+        query, seen = "recursive=true&expand=false", 0
+        while query:
+            with _understood():
+                page, query = self._json(f"api/{self.address.typed_repo}/tree/{commit}?{query}")
+                sizes |= {entry["path"]: int(entry["size"]) for entry in page if entry["type"] == "file"}
+            limits.FILES_LISTED.check(seen := seen + max(len(page), 1))
+        return sizes
+
+    def download(self, commit: str, file: str, start: int, end: int, *, size: int) -> bytes:
+        """Bytes `start` to `end` of a file of `size` bytes."""
+        whole = (start, end) == (0, size)
+        headers = {} if whole else {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
+        with self._ask(f"{self.address.repo}/resolve/{commit}/{quote(file)}", headers=headers) as response:
+            if response.status_code == 206:
+                first = start
+                if not response.headers.get("Content-Range", "").startswith(f"bytes {start}-"):
+                    raise web.Unavailable(f"The Hub sent the wrong part of {file}. Try again, or download the file.")
+            else:
+                # A server that ignores Range sends the file from its first byte.
+                first = 0
+                limits.TOKENIZER_FILE.check(end)
+            report = self.access.progress or (lambda *_: None)
+            report(file, first, end)
+            # One byte more shows whether a whole file ends where it should.
+            data = web.body(response, end - first + whole, lambda done: report(file, min(first + done, end), end))
+        if len(data) != end - first:
+            raise web.Unavailable(f"{file} arrived with the wrong size, so it was not kept. Try again.")
+        return data[start - first :]
+
+    def _json(self, route: str) -> tuple[Any, str]:
+        """An answer, and the query for its next page. A link's host is not followed, as the token would go there."""
+        with self._ask(route) as response:
+            following = response.links.get("next", {}).get("url", "")
+            return json.loads(web.body(response, _LISTING_BYTES)), urlsplit(following).query
+
+    @contextmanager
+    def _ask(
+        self, route: str, *, method: str = "GET", headers: dict[str, str] | None = None
+    ) -> Iterator[httpx2.Response]:
+        if constants.is_offline_mode():
+            raise web.Unavailable(f"HF_HUB_OFFLINE is set, and {self.address} isn't saved here. Unset it to download.")
+        url, headers = f"{constants.ENDPOINT}/{route}", self._credentials | (headers or {})
+        with web.request(url, server="The Hub", method=method, headers=headers) as response:
+            if not response.is_success:
+                raise self._refusal(response)
+            yield response
+
+    def _refusal(self, response: httpx2.Response) -> ExplorerError:
+        repo, status = self.address.repo, response.status_code
+        code, reason = response.headers.get("X-Error-Code"), response.headers.get("X-Error-Message")
+        log_in = "run `hf auth login`" if self.access.uses_login else "give your Hub token"
+        terms = f"Accept its terms at https://huggingface.co/{repo}"
+        if reason == "Invalid credentials in Authorization header":
+            return ExplorerError(f"The Hub doesn't accept the token. Make a new one in its settings, then {log_in}.")
+        if code == "GatedRepo" and self._credentials:
+            return ExplorerError(f"{repo} is gated, and this token has no access. {terms}, and await its approval.")
+        if code == "GatedRepo":
+            return ExplorerError(f"{repo} is gated. {terms}, then {log_in}.")
+        if code == "EntryNotFound" or (status == 404 and not code and "/resolve/" in response.url.path):
+            return ExplorerError(f"A file that {repo} lists is missing from the Hub. Try another revision.")
+        if code == "RevisionNotFound" or (status == 404 and not code and self.address.revision != "main"):
+            return ExplorerError(
+                f"{repo} has no branch, tag or commit {self.address.revision}. "
+                "Check it, write any / in it as %2F, or leave it out."
+            )
+        # To a caller with no token, the Hub answers 401 for a missing repo as for a private one.
+        if status in (401, 404):
+            return NoSuchRepo(f"{repo} was not found on the Hub. Check the spelling or, if it is private, {log_in}.")
+        if status == 403:
+            return ExplorerError(
+                f"Access to {repo} is forbidden (error 403). Check that the repo isn't disabled, that your token may "
+                "read it, and that your network allows it."
+            )
+        return ExplorerError(f"The Hub refused the request for {repo} (error {status}). Check the id, and try again.")
+
+
+@contextmanager
+def _understood() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError):
+        raise web.Unavailable(
+            "Something other than the Hub answered, such as a network's sign-in page. Check the connection."
+        ) from None
