@@ -66,3 +66,7 @@ LINK = Limit("The length of a share link", 2 * MB, "bytes", "Browsers refuse lon
 SEARCH_QUERY = Limit("The length of a vocabulary search", 1000, "", "Search for a part of it.")
 SEARCH_TIME = Limit("A vocabulary search's running time", 3, "seconds", "Simplify the expression's repeats.")
 SEARCH_MEMORY = Limit("A vocabulary search's memory", 500 * MB, "bytes", "Simplify the expression's repeats.")
+TRAINED_SIZE = Limit("The size of a vocabulary to train", 1_000_000, "tokens", "Choose a smaller size.")
+TRAINED_WORDS = Limit("The number of distinct words in training", 4_000_000, "", "The rarest are left out.")
+TRAIN_TIME = Limit("The time to learn a vocabulary", 3600, "seconds", "Train on part of the corpus.")
+TRAIN_MEMORY = Limit("The memory to learn a vocabulary", 8000 * MB, "bytes", "Train on part of the corpus.")
