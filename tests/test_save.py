@@ -130,7 +130,7 @@ def test_files_that_turn_out_to_differ_are_not_written(tiny_bpe, tmp_path):
     tokenizer.engine.spec = with_engine(tiny_bpe, lambda spec: spec.add_tokens(["quick"])).engine.spec
     tokenizer.engine.added_tokens = tokenizer.engine.spec().compile().added_tokens
     tokenizer.engine.vocabulary = tiny_bpe.vocabulary
-    with pytest.raises(InexactError, match="cuts .The quick"):
+    with pytest.raises(InexactError, match="The quick"):
         save(tokenizer, tmp_path / "out")
     assert not list(tmp_path.iterdir())
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explorer.core.alignment import Spans
+from explorer.core.engine import Stream
 from explorer.core.tiling import tile
 from explorer.core.vocabulary import KINDS, Bytes, Ints, Kind
 
@@ -39,9 +40,19 @@ class Source:
     def word_numbers(self) -> Ints:
         if not isinstance(self.text, str):
             return np.repeat(np.arange(len(self._pieces)), [len(ids) for _, ids in self._pieces])
+        stream, edges = self.tiling
+        return np.maximum(np.searchsorted(stream.word_starts, edges[:-1], "right") - 1, 0)
+
+    @cached_property
+    def tiling(self) -> tuple[Stream, Ints]:
+        """A lone text as the model receives it, and each token's edges in that."""
         engine = self._tokenizer.engine
-        stream = engine.stream(self.text, split_special_tokens=self._split)
-        return np.maximum(np.searchsorted(stream.word_starts, tile(engine, self.ids, stream)[:-1], "right") - 1, 0)
+        stream = engine.stream(self._pieces[0][0], split_special_tokens=self._split)
+        return stream, tile(engine, self.ids, stream)
+
+    def word(self, number: int) -> "Source":
+        """One of a list of words, as a lone text."""
+        return Source(self._tokenizer, self._pieces[number][0], split_special_tokens=self._split)
 
     def bytes_of(self, start: int, end: int) -> list[bytes]:
         """The bytes of the text that tokens `start:end` each span."""

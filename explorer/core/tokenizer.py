@@ -58,6 +58,11 @@ class Tokenizer:
     def aligner(self) -> Aligner:
         return Aligner(self.engine)
 
+    @property
+    def cleans_up_spaces(self) -> bool:
+        """Whether `decode` does so unasked. As in transformers, BPE ignores the setting, since its spaces are real."""
+        return self.info.clean_up_tokenization_spaces and self.engine.algorithm != "BPE"
+
     def special_id(self, role: str) -> int | None:
         """The id of a role such as "bos_token", if the tokenizer has it."""
         token = self.info.special_tokens.get(role)
@@ -110,11 +115,11 @@ class Tokenizer:
     ) -> str:
         known = self._checked(ids)
         if skip_special_tokens:
-            special = [token_id for token_id, token in self.engine.added_tokens.items() if token.special]
+            special = [token_id for token_id, token in self.vocabulary.added.items() if token.special]
             known = known[np.isin(known, special, invert=True)]
         text = self.engine.decode(known)
         if clean_up_tokenization_spaces is None:
-            clean_up_tokenization_spaces = self.info.clean_up_tokenization_spaces
+            clean_up_tokenization_spaces = self.cleans_up_spaces
         for spaced, tight in CLEAN_UP.items() if clean_up_tokenization_spaces else ():
             text = text.replace(spaced, tight)
         return text
