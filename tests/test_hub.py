@@ -2,6 +2,8 @@
 
 import errno
 import os
+import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +13,7 @@ from huggingface_hub import constants
 
 import explorer
 from explorer import ExplorerError, sources
+from explorer.cli.common import open_tokenizer
 from explorer.core import limits
 from explorer.sources import Access, Ambiguous, address, cache
 from tests.support.mock_hub import Huge, MockHub, read_folder
@@ -229,8 +232,9 @@ def test_each_refusal_has_its_own_message(hub, commit, files, source, token, mes
     hub.add("acme/empty", {})
     hub.add("acme/broken", {"tokenizer.json": files["tokenizer.json"][:500]})
     hub.add("acme/vast", {"tokenizer.json": Huge(b"{", GB)})
-    with pytest.raises(ExplorerError, match=message):
+    with pytest.raises(ExplorerError, match=message) as caught:
         explorer.load(source, token=token)
+    assert isinstance(caught.value, sources.NeedsToken) == bool(re.search("not found|mean|gated|the token", message))
     assert hub.sent_bytes < limits.MB
 
 
@@ -340,3 +344,10 @@ def test_range_reads_stop_at_the_download_limit(hub, monkeypatch):
     hub.add("acme/big", {"m.gguf": Huge(b"", 20 * GB)})
     with pytest.raises(ExplorerError, match="over the limit of 5 MB"):
         sources.resolve("acme/big/m.gguf", Access()).head("m.gguf", 6 * limits.MB)
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_a_command_shows_a_download_on_a_terminal_only(hub, commit, capsys, monkeypatch, terminal):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    open_tokenizer("acme/model")
+    assert ("Downloading tokenizer.json" in capsys.readouterr().err) == terminal

@@ -4,20 +4,20 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from explorer.cli.output import note
+from explorer.cli.output import note, printable
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.core.text import decode_file
 from explorer.core.tokenizer import Tokenizer
 from explorer.loading import load
+from explorer.sources import DEFAULT
 
-DEFAULT_TOKENIZER = "mistral-tekken"
 SOURCE_HELP = "a Hub id or URL, a folder, a file, or a built-in name"
 
 
 def tokenizer_options(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "-t", "--tokenizer", default=DEFAULT_TOKENIZER, metavar="SOURCE", help=f"{SOURCE_HELP} (default: %(default)s)"
+        "-t", "--tokenizer", default=DEFAULT, metavar="SOURCE", help=f"{SOURCE_HELP} (default: %(default)s)"
     )
     parser.add_argument("--split-pattern", metavar="REGEX", help="for a rank file that isn't recognised")
     json_option(parser)
@@ -41,10 +41,16 @@ def special_token_options(parser: ArgumentParser) -> None:
 
 def open_tokenizer(source: str, *, split_pattern: str | None = None) -> Tokenizer:
     """Load a tokenizer, and state any correction or guess on standard error."""
-    tokenizer = load(source, split_pattern=split_pattern)
+    tokenizer = load(source, split_pattern=split_pattern, progress=_show_download if sys.stderr.isatty() else None)
     for sentence in tokenizer.info.notes:
         note(f"{tokenizer.name}: {sentence}")
     return tokenizer
+
+
+def _show_download(file: str, done: int, size: int) -> None:
+    """One line that is rewritten, and gone when the file is whole."""
+    line = f"Downloading {printable(file)}: {done / limits.MB:.1f} of {size / limits.MB:.1f} MB" if done < size else ""
+    print(f"\x1b[K{line}\r", end="", file=sys.stderr, flush=True)
 
 
 def chosen_tokenizer(args: Namespace) -> Tokenizer:

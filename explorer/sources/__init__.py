@@ -1,9 +1,21 @@
 """Where a tokenizer's files come from: a built-in name, disk, an upload, OpenAI or the Hub."""
 
-from explorer.sources.access import VISITOR, Access, Progress
-from explorer.sources.builtin import BUILTINS, PRESETS
+from explorer.sources.access import VISITOR, Access, NeedsToken, Progress
+from explorer.sources.builtin import BUILTINS, DEFAULT, PRESETS
 from explorer.sources.files import Files
 from explorer.sources.finding import resolve, uploaded
 from explorer.sources.layout import Ambiguous
 
-__all__ = ["BUILTINS", "PRESETS", "VISITOR", "Access", "Ambiguous", "Files", "Progress", "resolve", "uploaded"]
+__all__ = [
+    "BUILTINS",
+    "DEFAULT",
+    "PRESETS",
+    "VISITOR",
+    "Access",
+    "Ambiguous",
+    "Files",
+    "NeedsToken",
+    "Progress",
+    "resolve",
+    "uploaded",
+]

@@ -3,8 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from explorer.core.errors import ExplorerError
+
 #: Called with a file's name, the bytes downloaded so far, and how many are wanted.
 Progress = Callable[[str, int, int], None]
+
+
+class NeedsToken(ExplorerError):
+    """A refusal that a Hub token, or another one, may lift."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from explorer.sources.files import Files
 
 #: These need no network: the mistral-common package ships their files.
 BUILTINS = {"mistral-tekken": "tekken_240911.json", "mistral-v1": "tokenizer.model.v1"}
+DEFAULT = "mistral-tekken"
 
 
 class Preset(NamedTuple):
@@ -17,6 +18,7 @@ class Preset(NamedTuple):
 
 
 #: Popular models whose tokenizers need no account.
+DEFAULT = "mistral-tekken"
 PRESETS = (
     Preset("Mistral Tekken", "mistral-tekken"),
     Preset("Mistral 7B", "mistral-v1"),

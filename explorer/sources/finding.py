@@ -123,9 +123,9 @@ def _remote(source: str, access: Access) -> Files:
     except hub_api.NoSuchRepo as error:
         known = [*(preset.source for preset in builtin.PRESETS), *openai.ENCODINGS]
         if (close := get_close_matches(source, known, n=1, cutoff=0.85)) and close != [source]:
-            raise ExplorerError(f"{error} Did you mean {close[0]}?") from None
+            raise hub_api.NoSuchRepo(f"{error} Did you mean {close[0]}?") from None
         if access.disk and not re.search("[:@]|^(hf|huggingface)\\.co/", source):
-            raise ExplorerError(f"{error} Nor is there a file or folder {source} here.") from None
+            raise hub_api.NoSuchRepo(f"{error} Nor is there a file or folder {source} here.") from None
         raise
     return layout.descend(files, files.name)
 

@@ -13,17 +13,17 @@ import httpx2
 from huggingface_hub import constants, get_token
 
 from explorer.core import limits
-from explorer.core.errors import ExplorerError
+from explorer.core.errors import ExplorerError, NeedsToken
 from explorer.sources import layout, web
-from explorer.sources.access import Access
+from explorer.sources.access import Access, NeedsToken
 from explorer.sources.address import Address
 
 COMMIT = re.compile("[0-9a-f]{40}")
 _LISTING_BYTES = 20 * limits.MB
 
 
-class NoSuchRepo(ExplorerError):
-    pass
+class NoSuchRepo(NeedsToken):
+    """Missing, or private: the Hub doesn't say which."""
 
 
 class Hub:
@@ -38,7 +38,7 @@ class Hub:
         if not isinstance(token, str) or not token.strip():
             return {}
         if not re.fullmatch("[!-~]+", token.strip()):
-            raise ExplorerError("The Hub token has a space or a character that no token has. Copy it again.")
+            raise NeedsToken("The Hub token has a space or a character that no token has. Copy it again.")
         return {"Authorization": f"Bearer {token.strip()}"}
 
     def pin(self) -> tuple[Address, str]:
@@ -112,11 +112,11 @@ class Hub:
         log_in = "run `hf auth login`" if self.access.uses_login else "give your Hub token"
         terms = f"Accept its terms at https://huggingface.co/{repo}"
         if reason == "Invalid credentials in Authorization header":
-            return ExplorerError(f"The Hub doesn't accept the token. Make a new one in its settings, then {log_in}.")
+            return NeedsToken(f"The Hub doesn't accept the token. Make a new one in its settings, then {log_in}.")
         if code == "GatedRepo" and self._credentials:
-            return ExplorerError(f"{repo} is gated, and this token has no access. {terms}, and await its approval.")
+            return NeedsToken(f"{repo} is gated, and this token has no access. {terms}, and await its approval.")
         if code == "GatedRepo":
-            return ExplorerError(f"{repo} is gated. {terms}, then {log_in}.")
+            return NeedsToken(f"{repo} is gated. {terms}, then {log_in}.")
         if code == "EntryNotFound" or (status == 404 and not code and "/resolve/" in response.url.path):
             return ExplorerError(f"A file that {repo} lists is missing from the Hub. Try another revision.")
         if code == "RevisionNotFound" or (status == 404 and not code and self.address.revision != "main"):
@@ -128,7 +128,7 @@ class Hub:
         if status in (401, 404):
             return NoSuchRepo(f"{repo} was not found on the Hub. Check the spelling or, if it is private, {log_in}.")
         if status == 403:
-            return ExplorerError(
+            return NeedsToken(
                 f"Access to {repo} is forbidden (error 403). Check that the repo isn't disabled, that your token may "
                 "read it, and that your network allows it."
             )
