@@ -16,6 +16,9 @@ from explorer.sources.files import Files
 FORMATS = (
     "tokenizer_json",
     "tekken",
+    "gguf",
+    "ranks",
+    "sentencepiece_model",
     # one line a format
 )
 

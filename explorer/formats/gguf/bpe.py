@@ -1,0 +1,164 @@
+"""The gpt2 model: BPE by a list of merges, on the words that a `pre` type cuts."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+import tokenizers
+from tokenizers import Regex, decoders, models, normalizers, piece_normalizers, pre_tokenizers
+
+from explorer.core.pipeline import PipelineEngine
+from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, code_points
+from explorer.formats.gguf.engine import BYTE_TOKENS, MARK, Model, marked_spec
+from explorer.formats.gguf.pre_types import ENDING, PRE_TYPES, Before
+from explorer.formats.gguf.tokens import Tokens
+from explorer.formats.gguf.unicode import as_known, has_later_characters
+
+Merges = list[tuple[str, str]]
+#: The regex engine gives up on a run of whitespace four times as long as this.
+LONG_RUN = 250_000
+
+
+class Bpe(Model):
+    algorithm = "BPE"
+    caveat = "characters added after Unicode 15.1"
+
+    def __init__(self, tokens: Tokens, merges: list[str], pre: str) -> None:
+        self._tokens = tokens
+        self._type = PRE_TYPES[pre]
+        # One string, which takes a fifth of a list's memory.
+        self._merge_lines = "\0".join(dict.fromkeys(merges))
+        if self._type.byte_level:
+            self.notation = Notation(byte_level=True)
+        if pre == "gemma4":
+            self.whole_runs = {text: token_id for text, token_id in tokens.ids.items() if not text.strip("\n")}
+
+    def prepare(self, fragment: str, *, prefix_space: bool) -> str:
+        if prefix_space and not fragment.startswith(" "):
+            fragment = " " + fragment
+        return fragment if self._type.byte_level else fragment.replace(" ", MARK)
+
+    def encode(self, prepared: list[str]) -> list[Ints]:
+        plain = all(map(_is_plain, prepared))
+        encoded = (self._plain if plain else self._strict).encode_batch(prepared)
+        return list(map(self._without_ghosts, encoded)) if self._built[1] else encoded
+
+    def words(self, prepared: str) -> tuple[bytes, Ints]:
+        stream = self._splitter.stream(prepared)
+        return stream.data, stream.word_starts
+
+    def spec(self, *, prefix_space: bool) -> tokenizers.Tokenizer:
+        ids = self._tokens.ids
+        model = self._model(ids, [pair for pair in self._merges() if {*pair, "".join(pair)} <= ids.keys()])
+        if self._type.byte_level:
+            spec = tokenizers.Tokenizer(model)
+            spec.piece_normalizer = piece_normalizers.PrefixSpace() if prefix_space else None
+            spec.decoder = decoders.ByteLevel()
+        else:
+            spec = marked_spec(model, prefix_space=prefix_space)
+        spec.pre_tokenizer = self._splits(strict=False)
+        return spec
+
+    def _merges(self) -> Merges:
+        return re.findall(r"(?<![^\0])([^\0][^ \0]*) ([^\0]+)", self._merge_lines)
+
+    def _model(self, ids: dict[str, int], merges: Merges) -> models.BPE:
+        byte_level, whole = self._type.byte_level, self._type.ignores_merges
+        return models.BPE(ids, merges, byte_level=byte_level, byte_fallback=not byte_level, ignore_merges=whole)
+
+    def _splits(self, *, strict: bool) -> pre_tokenizers.PreTokenizer:
+        splits = [
+            pre_tokenizers.Split(
+                Regex(_strictly(pattern) if strict else pattern),
+                "merged_with_next" if isinstance(pattern, Before) else "isolated",
+            )
+            for pattern in self._type.patterns
+        ]
+        return splits[0] if len(splits) == 1 else pre_tokenizers.Sequence(splits)
+
+    @cached_property
+    def _built(self) -> tuple[models.BPE, list[str]]:
+        """The model, and its ghosts: bytes and merges that the file has no token for, with the ids after its own."""
+        ids, merges, count = dict(self._tokens.ids), self._merges(), len(self._tokens.ids)
+        if self._type.byte_level:
+            # The library would match these against the text's bytes. llama.cpp never reaches them.
+            for token_id in _outside_alphabet(self._tokens.spellings):
+                del ids[self._tokens.spellings[token_id]]
+        ghosts = [byte for byte in (BYTE_ALPHABET if self._type.byte_level else BYTE_TOKENS) if byte not in ids]
+        ids.update(zip(ghosts, range(count, count + len(ghosts)), strict=True))
+        try:
+            return self._model(ids, merges), ghosts
+        except ValueError:
+            if self._type.byte_level:
+                letters = set(BYTE_ALPHABET)
+                merges = [pair for pair in merges if letters.issuperset("".join(pair))]
+            ghosts += sorted({text for pair in merges for text in (*pair, "".join(pair))} - ids.keys())
+            ids.update(zip(ghosts, range(count, count + len(ghosts)), strict=True))
+            return self._model(ids, merges), ghosts
+
+    def _without_ghosts(self, ids: Ints) -> Ints:
+        count = len(self._tokens.ids)
+        if ids.max(initial=0) < count:
+            return ids
+        stand_ins = self._stand_ins
+        real = [each for token_id in ids.tolist() for each in stand_ins.get(token_id, (token_id,))]
+        return np.array(real, np.int64)
+
+    @cached_property
+    def _stand_ins(self) -> dict[int, list[int]]:
+        """llama.cpp spells a ghost in single bytes. In a byte-level vocabulary, it finds only the ASCII ones."""
+        ids, stand_ins = self._tokens.ids, {}
+        for token_id, ghost in enumerate(self._built[1], len(ids)):
+            if self._type.byte_level:
+                parts = list(filter(str.isascii, ghost))
+            else:
+                parts = [] if ghost in BYTE_TOKENS else [BYTE_TOKENS[byte] for byte in ghost.encode()]
+            stand_ins[token_id] = [ids[part] for part in parts if part in ids]
+        return stand_ins
+
+    def _engine(self, model: models.BPE, *, strict: bool) -> PipelineEngine:
+        spec = tokenizers.Tokenizer(model)
+        spec.pre_tokenizer = self._splits(strict=strict)
+        return PipelineEngine(spec)
+
+    @cached_property
+    def _plain(self) -> PipelineEngine:
+        """With the patterns as others spell them, which the library runs several times as fast."""
+        return self._engine(self._built[0], strict=False)
+
+    @cached_property
+    def _strict(self) -> PipelineEngine:
+        return self._engine(self._built[0], strict=True)
+
+    @cached_property
+    def _splitter(self) -> PipelineEngine:
+        """Finds words, and drops the bytes that have no token, without reading the whole vocabulary."""
+        known = [letter for letter in BYTE_ALPHABET if letter in self._tokens.ids]
+        spec = tokenizers.Tokenizer(self._model({letter: n for n, letter in enumerate(known)}, []))
+        spec.pre_tokenizer = self._splits(strict=True)
+        spec.normalizer = None if self._type.byte_level else normalizers.Replace(" ", MARK)
+        return PipelineEngine(spec)
+
+
+def _is_plain(text: str) -> bool:
+    """Whether `_strictly` changes nothing for this text."""
+    if len(text) > LONG_RUN and any(
+        text[end - LONG_RUN : end].isspace() for end in range(LONG_RUN, len(text), LONG_RUN)
+    ):
+        return False
+    return "'ſ" not in text and not has_later_characters(text)
+
+
+def _strictly(pattern: str) -> str:
+    # To Unicode, and not to llama.cpp, the long ſ is a case of s.
+    pattern = pattern.replace(ENDING, r"(?:'[sS]|(?i:'t|'re|'ve|'m|'ll|'d))")
+    # The same matches, with one point to backtrack to in 64 characters.
+    return as_known(pattern.replace(r"\s+(?!\S)", r"(?:\s{64})*\s{1,64}(?!\S)"))
+
+
+def _outside_alphabet(spellings: list[str]) -> list[int]:
+    strange = np.ones(0x200, bool)
+    strange[code_points(BYTE_ALPHABET + "\0")] = False
+    codes = code_points("\0".join(spellings))
+    places = np.flatnonzero(strange.take(codes, mode="clip"))
+    return sorted(set(np.searchsorted(np.flatnonzero(codes == 0), places).tolist()))

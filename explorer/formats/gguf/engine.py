@@ -1,0 +1,174 @@
+"""What llama.cpp's vocabulary models share: special tokens around the model, and decoding."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, pairwise
+from types import MappingProxyType
+from typing import Any, Self
+
+import numpy as np
+import tokenizers
+from tokenizers import AddedToken, Regex, decoders, normalizers, pre_tokenizers
+
+from explorer.core.engine import Engine, Stream
+from explorer.core.vocabulary import Ints, Notation, Vocabulary, edges_of
+from explorer.formats.gguf.partition import Partition
+from explorer.formats.gguf.tokens import BYTE, NORMAL, Tokens
+
+MARK = "▁"
+BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
+NO_IDS = np.zeros(0, np.int64)
+
+
+class Model(ABC):
+    """Encodes the fragments of text between special tokens. It pickles without what it compiled."""
+
+    algorithm: str
+    notation = Notation(space_mark=MARK, byte_fallback=True)
+    unknown_id: int | None = None
+    #: Runs of newlines that are one token, whatever the merges say.
+    whole_runs: Mapping[str, int] = MappingProxyType({})
+    #: Where `spec` gives other ids than llama.cpp.
+    caveat: str
+
+    @abstractmethod
+    def prepare(self, fragment: str, *, prefix_space: bool) -> str:
+        """The text that the model receives."""
+
+    @abstractmethod
+    def encode(self, prepared: list[str]) -> list[Ints]: ...
+
+    @abstractmethod
+    def spec(self, *, prefix_space: bool) -> tokenizers.Tokenizer: ...
+
+    def words(self, prepared: str) -> tuple[bytes, Ints]:
+        """The bytes that a fragment's tokens tile, and where its words start."""
+        data = prepared.replace(MARK, " ").encode()
+        is_space = np.frombuffer(data, np.uint8) == ord(" ")
+        starts = np.ones(len(data), bool)
+        starts[1:] = is_space[1:] & ~is_space[:-1]
+        return data, np.flatnonzero(starts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return Engine.__getstate__(self)  # type: ignore[arg-type]
+
+
+@dataclass(eq=False, repr=False)
+class GgufEngine(Engine):
+    tokens: Tokens
+    model: Model
+    prefix_space: bool
+    #: Whether decoding drops the space that starts a text.
+    strips_space: bool
+    #: Whether decoding drops the space before punctuation and some contractions.
+    cleans_spaces: bool
+
+    def __post_init__(self) -> None:
+        self.algorithm = self.model.algorithm
+        self.added_tokens: Mapping[int, AddedToken] = self.tokens.added
+        self.spec_caveat = (
+            f"A tokenizer.json can't match llama.cpp on {self.model.caveat}, or where two added tokens overlap."
+        )
+
+    @cached_property
+    def _all(self) -> Partition:
+        return Partition(self.added_tokens, self.model.whole_runs)
+
+    @cached_property
+    def _user_defined(self) -> Partition:
+        tokens = {token_id: token for token_id, token in self.added_tokens.items() if not token.special}
+        return Partition(tokens, self.model.whole_runs)
+
+    def _partition(self, text: str, split_special_tokens: bool) -> tuple[list[str], list[int]]:
+        return (self._user_defined if split_special_tokens else self._all)(text)
+
+    def _prepared(self, fragments: Iterable[str]) -> dict[str, str]:
+        distinct = filter(None, dict.fromkeys(fragments))
+        return {fragment: self.model.prepare(fragment, prefix_space=self.prefix_space) for fragment in distinct}
+
+    def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
+        return self.encode_batch([text], split_special_tokens=split_special_tokens)[0]
+
+    def encode_batch(self, texts: Sequence[str], *, split_special_tokens: bool = False) -> list[Ints]:
+        cut = [self._partition(text, split_special_tokens) for text in texts]
+        prepared = self._prepared(chain.from_iterable(fragments for fragments, _ in cut))
+        encoded = dict(zip(prepared, self.model.encode(list(prepared.values())), strict=True)) | {"": NO_IDS}
+        return [_weave(list(map(encoded.__getitem__, fragments)), between) for fragments, between in cut]
+
+    def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream:
+        fragments, between = self._partition(text, split_special_tokens)
+        words = {fragment: self.model.words(prepared) for fragment, prepared in self._prepared(fragments).items()}
+        parts = [(b"", NO_IDS)] * (len(fragments) + len(between))
+        parts[::2] = [words.get(fragment, (b"", NO_IDS)) for fragment in fragments]
+        whole = np.zeros(1, np.int64)
+        parts[1::2] = [(self.vocabulary.bytes_of(token_id), whole) for token_id in between]
+        data, starts = zip(*parts, strict=True)
+        edges = edges_of(np.array(list(map(len, data))))[:-1]
+        return Stream(b"".join(data), np.concatenate(starts) + np.repeat(edges, list(map(len, starts))), edges[1::2])
+
+    @cached_property
+    def _pieces(self) -> list[bytes]:
+        """What each token decodes to. Unused tokens give nothing, and added ones their spelling."""
+        blob, edges = self.vocabulary.blob, self.vocabulary.edges.tolist()
+        pieces = [blob[start:end] for start, end in pairwise(edges)]
+        for token_id in np.flatnonzero(np.isin(self.tokens.types, (NORMAL, BYTE), invert=True)).tolist():
+            pieces[token_id] = b""
+        for token_id, token in self.added_tokens.items():
+            pieces[token_id] = token.content.encode()
+        return pieces
+
+    def decode(self, ids: Ints) -> str:
+        pieces = list(map(self._pieces.__getitem__, ids.tolist()))
+        if pieces and self.strips_space:
+            pieces[0] = pieces[0].removeprefix(b" ")
+        text = b"".join(pieces).decode(errors="replace")
+        if self.cleans_spaces:
+            text = re.sub(r" (?=[?!.,])", "", text).replace(" ' ", "'")
+            text = re.sub(r" (?='(?:s|m|re|ve))", "", text)
+        return text
+
+    def token_id(self, spelling: str) -> int | None:
+        return self.tokens.ids.get(spelling)
+
+    def spec(self) -> tokenizers.Tokenizer:
+        spec = self.model.spec(prefix_space=self.prefix_space)
+        spec.add_tokens(list(self.added_tokens.values()))
+        return spec
+
+    def with_added_tokens(self, tokens: Sequence[AddedToken]) -> Self:
+        return replace(self, tokens=self.tokens.with_added(tokens))
+
+    def with_prefix_space(self, add: bool) -> Self:
+        return replace(self, prefix_space=add)
+
+    def read_vocabulary(self) -> Vocabulary:
+        model = self.model
+        return Vocabulary(self.tokens.spellings, model.notation, added=self.added_tokens, unknown_id=model.unknown_id)
+
+
+def marked_spec(model: tokenizers.models.Model, *, prefix_space: bool) -> tokenizers.Tokenizer:
+    """A pipeline that writes ▁ for a space, and perhaps one more before each fragment."""
+    spec = tokenizers.Tokenizer(model)
+    spec.normalizer = normalizers.Sequence(
+        [*[normalizers.Prepend(MARK)] * prefix_space, normalizers.Replace(" ", MARK)]
+    )
+    steps = [decoders.Replace(MARK, " "), decoders.ByteFallback(), decoders.Fuse()]
+    spec.decoder = decoders.Sequence([*steps, *[decoders.Strip(" ", 1)] * prefix_space])
+    return spec
+
+
+def word_split(spellings: Iterable[str]) -> pre_tokenizers.Split:
+    """Cuts before a run of ▁, unless one of these tokens could reach across. Words are cached, so this is quicker."""
+    joining = set(re.findall(f"([^{MARK}\0]){MARK}", "\0".join(spellings)))
+    exceptions = "".join(f"\\U{ord(char):08x}" for char in sorted(joining))
+    word = f"(?:[{exceptions}]{MARK}*|[^{MARK}])" if joining else f"[^{MARK}]"
+    return pre_tokenizers.Split(Regex(f"{MARK}*{word}+|{MARK}+"))
+
+
+def _weave(encoded: list[Ints], between: list[int]) -> Ints:
+    if not between:
+        return encoded[0]
+    return np.insert(np.concatenate(encoded), np.cumsum(list(map(len, encoded[:-1]))), between)

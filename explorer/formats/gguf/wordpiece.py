@@ -1,0 +1,90 @@
+"""The bert model: WordPiece in which ▁ starts a word, after llama.cpp's own kind of normalizing."""
+
+import unicodedata
+from functools import cached_property
+
+import numpy as np
+import regex
+import tokenizers
+from tokenizers import Regex, models, normalizers, pre_tokenizers
+
+from explorer.core import limits
+from explorer.core.pipeline import PipelineEngine
+from explorer.core.vocabulary import Ints, Notation, edges_of
+from explorer.formats.gguf.engine import MARK, Model, marked_spec
+from explorer.formats.gguf.tokens import Tokens
+from explorer.formats.gguf.unicode import has_later_characters
+
+CHINESE = regex.compile(
+    r"[\u4e00-\u9fff\u3400-\u4dbf\uf900-\ufaff\U00020000-\U0002a6df\U0002a700-\U0002b81f\U0002b920-\U0002ceaf"
+    r"\U0002f800-\U0002fa1f]"
+)
+PUNCTUATION = r"[\p{P}!-/:-@\[-`{-~]"
+
+
+class _Normalized(dict[int, str]):
+    """What each code point becomes, for `str.translate`. Spaces go around one that is a word by itself."""
+
+    def __missing__(self, code: int) -> str:
+        char = chr(code)
+        if not has_later_characters(char):
+            # Only the first code point is kept. That drops an accent, and also most of a Hangul syllable.
+            char = unicodedata.normalize("NFD", char)[0].lower()[0]
+            if regex.match(r"\p{White_Space}", char):
+                char = " "
+            elif regex.match(r"[\p{Cc}\p{Cf}\p{Co}\ufffd]", char):
+                char = ""
+            elif regex.match(PUNCTUATION, char):
+                char = f" {char} "
+        self[code] = f" {char} " if CHINESE.match(char) else char
+        return self[code]
+
+
+_NORMALIZED = _Normalized()
+
+
+class WordPiece(Model):
+    algorithm = "WordPiece"
+    notation = Notation(space_mark=MARK)
+    caveat = "Hangul, combining marks and some control characters"
+
+    def __init__(self, tokens: Tokens, unknown_id: int) -> None:
+        self._ids = tokens.ids
+        self._unknown = tokens.spellings[unknown_id]
+        self.unknown_id = unknown_id
+
+    def prepare(self, fragment: str, *, prefix_space: bool) -> str:
+        return f" {MARK}".join(["", *fragment.translate(_NORMALIZED).split()])
+
+    def encode(self, prepared: list[str]) -> list[Ints]:
+        return self._engine.encode_batch(prepared)
+
+    def words(self, prepared: str) -> tuple[bytes, Ints]:
+        words = prepared.replace(" ", "\0").replace(MARK, " ").encode().split(b"\0")[1:]
+        return b"".join(words), edges_of(np.array(list(map(len, words))))[:-1]
+
+    def spec(self, *, prefix_space: bool) -> tokenizers.Tokenizer:
+        spec = marked_spec(self._model(), prefix_space=True)
+        spec.normalizer = normalizers.Sequence(
+            [
+                normalizers.BertNormalizer(),
+                normalizers.Replace(Regex(f"(?={PUNCTUATION})|(?<={PUNCTUATION})"), " "),
+                normalizers.Strip(),
+                normalizers.Prepend(" "),
+                normalizers.Replace(Regex(" +"), f" {MARK}"),
+            ]
+        )
+        spec.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+        return spec
+
+    def _model(self) -> models.WordPiece:
+        any_length = 2 * limits.TEXT.value
+        return models.WordPiece(
+            self._ids, unk_token=self._unknown, continuing_subword_prefix="", max_input_chars_per_word=any_length
+        )
+
+    @cached_property
+    def _engine(self) -> PipelineEngine:
+        spec = tokenizers.Tokenizer(self._model())
+        spec.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+        return PipelineEngine(spec)
