@@ -45,6 +45,10 @@ def token_bytes(encoding: Encoding, window: slice = slice(None)) -> list[bytes]:
     return result
 
 
+def count_json(encoding: Encoding) -> dict[str, Any]:
+    return {"tokenizer": encoding.tokenizer.name, "count": len(encoding), "notes": list(encoding.tokenizer.info.notes)}
+
+
 def encoding_json(encoding: Encoding, *, model_input: bool = False) -> dict[str, Any]:
     result: dict[str, Any] = {
         "tokenizer": encoding.tokenizer.name,
