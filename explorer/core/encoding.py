@@ -20,12 +20,16 @@ if TYPE_CHECKING:
 class Source:
     """One text, or one list of words, with all of its tokens."""
 
-    def __init__(self, tokenizer: "Tokenizer", text: str | Sequence[str], *, split_special_tokens: bool) -> None:
+    def __init__(
+        self, tokenizer: "Tokenizer", text: str | Sequence[str], *, split_special_tokens: bool, ids: Ints | None = None
+    ) -> None:
+        """`ids` are for a text that was encoded in pieces, as a chat encoding with no template does."""
         self.text = text
         self._tokenizer = tokenizer
         self._split = split_special_tokens
         if isinstance(text, str):
-            self._pieces = [(text, tokenizer.engine.encode(text, split_special_tokens=split_special_tokens))]
+            ids = tokenizer.engine.encode(text, split_special_tokens=split_special_tokens) if ids is None else ids
+            self._pieces = [(text, ids)]
         else:
             encoded = tokenizer.engine.encode_batch(text, split_special_tokens=split_special_tokens)
             self._pieces = list(zip(text, encoded, strict=True)) or [("", np.zeros(0, np.int64))]
