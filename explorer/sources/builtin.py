@@ -18,7 +18,6 @@ class Preset(NamedTuple):
 
 
 #: Popular models whose tokenizers need no account.
-DEFAULT = "mistral-tekken"
 PRESETS = (
     Preset("Mistral Tekken", "mistral-tekken"),
     Preset("Mistral 7B", "mistral-v1"),

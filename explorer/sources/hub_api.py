@@ -13,7 +13,7 @@ import httpx2
 from huggingface_hub import constants, get_token
 
 from explorer.core import limits
-from explorer.core.errors import ExplorerError, NeedsToken
+from explorer.core.errors import ExplorerError
 from explorer.sources import layout, web
 from explorer.sources.access import Access, NeedsToken
 from explorer.sources.address import Address

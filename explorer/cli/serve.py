@@ -1,0 +1,50 @@
+"""`serve`: the page."""
+
+import os
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+
+from explorer import sources
+from explorer.cli.common import SOURCE_HELP
+from explorer.manager import Manager
+from explorer.manager.hosting import is_hosted
+
+
+def serve_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-t",
+        "--tokenizer",
+        action="append",
+        metavar="SOURCE",
+        help=f"{SOURCE_HELP} to offer; repeatable, and the first opens (default: $EXPLORER_TOKENIZERS, comma-separated)",
+    )
+    # A Space sets this variable to the address it needs.
+    parser.add_argument(
+        "--host", default=os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1"), help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--port", type=int, choices=range(1, 65536), metavar="N", help="default: the first free from 7860"
+    )
+    parser.add_argument("--no-browser", dest="browser", action="store_false", help="don't open a browser")
+    parser.add_argument("--share", action="store_true", help="also serve at a temporary public address, through Gradio")
+
+
+def serve(args: Namespace) -> None:
+    listed = [source.strip() for source in os.environ.get("EXPLORER_TOKENIZERS", "").split(",")]
+    offered = args.tokenizer or list(filter(None, listed))
+    manager = Manager(hosted=is_hosted(args.host, share=args.share), offered=offered)
+    # It loads while Gradio is imported. If it fails, the page says why.
+    manager.jobs.start(None, lambda _: manager.load([*offered, sources.DEFAULT][0]).aligner, heavy=False)
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    from explorer.ui.app import launch
+
+    browser = args.browser and not os.environ.get("SPACE_ID")
+    server = launch(manager, host=args.host, port=args.port, share=args.share, browser=browser)
+    print(f"Tokenizer Explorer is at {server.url}{' (hosted mode)' * manager.hosted}. Ctrl+C stops it.", flush=True)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        while not server.stopped.wait(1):
+            pass
+    finally:
+        server.close()

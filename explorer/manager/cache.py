@@ -1,0 +1,75 @@
+"""The loaded tokenizers, shared by all sessions and bounded in bytes."""
+
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from explorer.core import limits
+from explorer.core.tokenizer import Tokenizer
+
+# The engine doesn't report its memory. These cover what real vocabularies take with every table built.
+FIXED_BYTES, BYTES_PER_TOKEN, BYTES_PER_SPELLED_BYTE = 5_000_000, 1200, 50
+
+
+def memory_of(tokenizer: Tokenizer) -> int:
+    vocabulary = tokenizer.vocabulary
+    templates = sum(map(len, tokenizer.info.chat_templates.values()))
+    return FIXED_BYTES + BYTES_PER_TOKEN * len(vocabulary) + BYTES_PER_SPELLED_BYTE * len(vocabulary.blob) + templates
+
+
+@dataclass(frozen=True)
+class Entry:
+    tokenizer: Tokenizer
+    memory: int
+    #: The session that uploaded or made it. It stays as long as that does, since it can't be fetched again.
+    owner: str | None
+
+
+class TokenizerCache:
+    def __init__(self, on_evict: Callable[[Tokenizer], None]) -> None:
+        self._entries: dict[Hashable, Entry] = {}
+        self._loading: dict[Hashable, Future[Tokenizer]] = {}
+        self._lock = threading.Lock()
+        self._on_evict = on_evict
+
+    @property
+    def memory(self) -> int:
+        return sum(entry.memory for entry in list(self._entries.values()))
+
+    def get(self, key: Hashable, make: Callable[[], Tokenizer], *, owner: str | None = None) -> Tokenizer:
+        """Callers that ask for one key at once share one call of `make`."""
+        key = (owner, key)
+        with self._lock:
+            if entry := self._entries.pop(key, None):
+                self._entries[key] = entry
+                return entry.tokenizer
+            future: Future[Tokenizer] = Future()
+            running = self._loading.setdefault(key, future)
+        if running is future:
+            try:
+                tokenizer = make()
+                self._add(key, Entry(tokenizer, memory_of(tokenizer), owner))
+                future.set_result(tokenizer)
+            except BaseException as error:
+                future.set_exception(error)
+            finally:
+                with self._lock:
+                    del self._loading[key]
+        return running.result()
+
+    def drop_owned(self, owner: str) -> None:
+        with self._lock:
+            self._entries = {key: entry for key, entry in self._entries.items() if entry.owner != owner}
+
+    def _add(self, key: Hashable, new: Entry) -> None:
+        evicted = []
+        with self._lock:
+            owned = new.memory + sum(entry.memory for entry in self._entries.values() if entry.owner)
+            limits.CACHE_MEMORY.check(owned)
+            for old in [old for old, entry in self._entries.items() if not entry.owner]:
+                if self.memory + new.memory > limits.CACHE_MEMORY.value:
+                    evicted.append(self._entries.pop(old).tokenizer)
+            self._entries[key] = new
+        for tokenizer in evicted:
+            self._on_evict(tokenizer)

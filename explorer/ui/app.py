@@ -1,0 +1,100 @@
+"""Put the page together and serve it."""
+
+import math
+import os
+import threading
+import webbrowser
+from dataclasses import dataclass
+from importlib import import_module
+
+import gradio as gr
+from starlette.middleware import Middleware
+
+from explorer.core.errors import ExplorerError
+from explorer.manager import Manager
+from explorer.ui.exchange import Exchange
+from explorer.ui.guard import Guard
+from explorer.ui.page import Tab
+from explorer.ui.routes import STATIC, routes
+
+#: The modules that each have a TAB, in the page's order.
+TABS = ["explore"]
+SWEEP_SECONDS = 5
+
+
+class Panel(gr.HTML):
+    """A part of the page that our own script fills."""
+
+    def __init__(self, name: str) -> None:
+        script = (STATIC / "mount.js").read_text(encoding="utf-8")
+        super().__init__(name, html_template="<div></div>", js_on_load=script, apply_default_css=False)
+
+
+def build(tabs: list[Tab], manager: Manager) -> gr.Blocks:
+    with gr.Blocks(title="Tokenizer Explorer", analytics_enabled=False, fill_width=True) as blocks:
+        with gr.Column(elem_id="explorer"):
+            Panel("header")
+            with gr.Tabs():
+                for tab in tabs:
+                    with gr.Tab(tab.label, id=tab.name):
+                        Panel(tab.name)
+        # Never shown: static/codemirror.js builds the editors from this one's parts.
+        gr.Code(interactive=True, elem_id="codemirror-source")
+    assert isinstance(blocks, gr.Blocks)
+    return blocks
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    manager: Manager
+    blocks: gr.Blocks
+    stopped: threading.Event
+
+    def close(self) -> None:
+        self.stopped.set()
+        self.blocks.close(verbose=False)
+        self.manager.close_ended(math.inf)
+
+
+def launch(
+    manager: Manager, *, host: str, port: int | None = None, share: bool = False, browser: bool = False
+) -> Server:
+    """Start serving in the background."""
+    tabs = [import_module(f"explorer.ui.{name}").TAB for name in TABS]
+    blocks = build(tabs, manager)
+    fonts = {"font": [gr.themes.Font("system-ui")], "font_mono": [gr.themes.Font("monospace")]}
+    try:
+        _, url, shared_url = blocks.launch(
+            server_name=host,
+            server_port=port,
+            share=share,
+            prevent_thread_lock=True,
+            quiet=True,
+            inline=False,
+            ssr_mode=False,
+            pwa=False,
+            enable_monitoring=False,
+            run_history=False,
+            footer_links=["api"],
+            favicon_path=STATIC / "icon.svg",
+            theme=gr.themes.Base(primary_hue="indigo", neutral_hue="zinc", **fonts),
+            head='<link rel="stylesheet" href="explorer/static/style.css">',
+            app_kwargs={
+                "routes": routes(Exchange(manager, tabs)),
+                "middleware": [Middleware(Guard, hosted=manager.hosted)],
+            },
+        )
+    except OSError:
+        where = f"{host}:{port or os.environ.get('GRADIO_SERVER_PORT', 7860)}"
+        raise ExplorerError(f"The server can't listen on {where}. Choose another --port or --host.") from None
+    server = Server(shared_url or url, manager, blocks, threading.Event())
+
+    def sweep() -> None:
+        while not server.stopped.wait(SWEEP_SECONDS):
+            manager.close_ended()
+
+    threading.Thread(target=sweep, daemon=True).start()
+    if browser:
+        threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+    return server

@@ -1,0 +1,38 @@
+// Files to and from the server's session.
+
+import * as store from "./store.js";
+
+const FIRST_SLICE = 16_000_000;
+// By batch, the uploads of which only the start was sent.
+const sliced = new Map();
+
+async function send(path, body) {
+  return fetch(store.address(path), { method: "POST", body, headers: { "x-session": store.link.session } });
+}
+
+// With `headerOnly`, a GGUF file is cut short: its tokenizer is at the start, and the server asks if it needs more.
+export async function upload(chosen, say, slice = FIRST_SLICE) {
+  const batch = [...crypto.getRandomValues(new Uint32Array(3))].map((number) => number.toString(36)).join("");
+  for (const file of chosen.files) {
+    const cut = chosen.headerOnly && file.size > slice && (await file.slice(0, 4).text()) === "GGUF";
+    if (cut) sliced.set(batch, [chosen, slice * 4]);
+    const body = cut ? file.slice(0, slice) : file;
+    const query = new URLSearchParams({ batch, name: file.name });
+    if (body.size > 5_000_000) say(`Sending ${file.name}…`);
+    const answer = await (await send(`upload?${query}`, body)).json();
+    if (answer.refused) throw new Error(answer.refused);
+    store.link.session = answer.session;
+  }
+  store.act([...JSON.parse(chosen.call), batch]);
+}
+
+export async function sendMore(batch, say) {
+  const [chosen, slice] = sliced.get(batch) ?? [];
+  if (sliced.delete(batch)) await upload(chosen, say, slice);
+}
+
+export async function download(name) {
+  const href = URL.createObjectURL(await (await send("download")).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

@@ -1,0 +1,202 @@
+// The token view: fetches the blocks on screen, and tracks what is pointed at and selected.
+
+import { draw, headings, row, signature } from "./cells.js";
+import { element } from "./dom.js";
+import { announce, listeners } from "./marks.js";
+import { Scroller } from "./scroller.js";
+import * as store from "./store.js";
+
+const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
+export class Tokens {
+  marked = { hover: [], selected: [] };
+  selected = null;
+
+  constructor(host) {
+    this.host = host;
+    this.head = host.appendChild(element("div", "line head"));
+    this.scroller = new Scroller(host);
+    listeners.add(this);
+    this.resizes = new ResizeObserver(() => this.fill());
+    this.resizes.observe(host);
+    host.addEventListener("scroll", () => this.scrolled(), { passive: true });
+    host.addEventListener("pointermove", ({ target }) => this.hover(this.cellOf(target)));
+    host.addEventListener("pointerleave", () => this.hover(null));
+    host.addEventListener("click", ({ target }) => this.cellOf(target) && this.pick(this.tokensOf(this.cellOf(target))));
+    host.addEventListener("keydown", (event) => this.key(event));
+  }
+
+  destroy() {
+    listeners.delete(this);
+    this.resizes.disconnect();
+  }
+
+  shown() {
+    return { blocks: this.scroller.range, reveal: this.props.reveal };
+  }
+
+  update(props) {
+    const before = this.props;
+    this.props = props;
+    this.host.dataset.mode = props.mode;
+    this.head.replaceChildren(...(props.mode === "table" ? headings(props.blocks[0]) : []));
+    // The server's selection is older than one that is still on its way there.
+    const picked = props.select ? !store.isSettled() : props.count === before?.count && same(props.selected, before.selected);
+    if (!picked) this.selected = props.selected;
+    this.show(props.blocks);
+    if (props.reveal && !same(props.reveal, before?.reveal)) this.reveal(props.reveal[0], { lead: true });
+    if (this.selected || this.announced) this.announce("selected", this.selected);
+    this.announced = Boolean(this.selected);
+    this.fill();
+  }
+
+  show(blocks) {
+    const old = new Map(this.scroller.blocks.map((block) => [block.signature, block.node]));
+    for (const block of blocks) {
+      block.signature = signature(block, this.props.mode);
+      block.node = old.get(block.signature) ?? draw(block, this.props.mode);
+      old.delete(block.signature);
+      block.node.block = block;
+    }
+    this.hovered = undefined;
+    this.scroller.show(blocks, this.props.blockCount);
+    this.paint("selected", this.selected && this.holds(this.selected));
+  }
+
+  // One request at a time. An answer for an older text is dropped.
+  async fetch(query, then) {
+    this.next = [query, then];
+    if (this.fetching) return;
+    this.fetching = true;
+    let grew = false;
+    while (this.next) {
+      const [[asked, done], props, range] = [this.next, this.props, this.scroller.range];
+      this.next = null;
+      const answer = await store.post("blocks", { session: store.link.session, view: props.name, ...asked }).catch(() => ({}));
+      if (answer.resend) store.update();
+      grew = Boolean(answer.blocks);
+      if (!answer.blocks || props !== this.props) continue;
+      this.show(answer.blocks);
+      done(answer);
+      grew = !same(range, this.scroller.range);
+    }
+    this.fetching = false;
+    if (grew) this.fill();
+  }
+
+  fill() {
+    const needed = !this.fetching && this.scroller.needed();
+    if (needed) this.fetch({ blocks: needed.blocks }, () => "share" in needed && this.scroller.land(needed.share));
+  }
+
+  scrolled() {
+    this.fill();
+    // Only the view that the user is in leads, so that the two don't push each other.
+    if (this.host.matches(":hover, :focus")) this.lead();
+  }
+
+  lead() {
+    const other = [...listeners].find((each) => each instanceof Tokens && each.props.name === this.props.scrollWith);
+    const top = other && this.cells().find((cell) => cell.offsetTop >= this.host.scrollTop && this.unitsOf(cell)[0] >= 0);
+    if (top) other.follow(this.unitsOf(top)[0], top.offsetTop - this.host.scrollTop, this.host.scrollTop === 0);
+  }
+
+  follow(unit, fromTop, atStart) {
+    const align = () => {
+      const cell = this.cells().find((each) => this.unitsOf(each)[1] > unit);
+      if (cell) this.host.scrollTop = atStart ? 0 : cell.offsetTop - fromTop;
+    };
+    const cells = this.cells();
+    const [first, last] = this.scroller.range;
+    const hasStart = first === 0 || this.unitsOf(cells[0])[0] <= unit;
+    if (hasStart && (last === this.props.blockCount - 1 || this.unitsOf(cells.at(-1))[1] > unit)) align();
+    else this.fetch({ unit }, align);
+  }
+
+  cells() {
+    return this.scroller.blocks.flatMap((block) => [...block.node.children].filter((cell) => cell.count));
+  }
+
+  cellOf(target) {
+    const cell = target.closest(".cells > *");
+    return cell?.count ? cell : null;
+  }
+
+  tokensOf(cell) {
+    const first = cell.parentNode.block.first + cell.at;
+    return [first, first + cell.count - 1];
+  }
+
+  unitsOf(cell) {
+    const [starts, ends] = cell.parentNode.block.units;
+    return [starts[cell.at], ends[cell.at + cell.count - 1]];
+  }
+
+  holds([first, last]) {
+    return (cell) => this.tokensOf(cell)[0] <= last && this.tokensOf(cell)[1] >= first;
+  }
+
+  reveal(token, { lead = false } = {}) {
+    const scroll = () => {
+      const cell = this.cells().find(this.holds([token, token]));
+      if (!cell) return false;
+      const { scrollTop, clientHeight } = this.host;
+      const hidden = cell.offsetTop < scrollTop + this.head.offsetHeight || cell.offsetTop + 24 > scrollTop + clientHeight;
+      if (hidden) this.host.scrollTop = cell.offsetTop - clientHeight / 3;
+      if (hidden && lead) this.lead();
+      return true;
+    };
+    if (!scroll() && token < this.props.count) {
+      this.fetch({ token }, () => scroll() && this.selected && this.announce("selected", this.selected));
+    }
+  }
+
+  hover(cell) {
+    if (cell === this.hovered) return;
+    this.hovered = cell;
+    this.announce("hover", cell && this.tokensOf(cell));
+  }
+
+  pick(tokens) {
+    this.selected = tokens;
+    this.reveal(tokens[0]);
+    this.announce("selected", tokens, true);
+    if (this.props.select) store.act([...JSON.parse(this.props.select), ...tokens]);
+  }
+
+  key(event) {
+    const [first, last] = this.selected ?? [0, -1];
+    const moves = { ArrowLeft: first - 1, ArrowRight: last + 1, Home: 0, End: this.props.count - 1 };
+    if (this.props.mode === "table") Object.assign(moves, { ArrowUp: first - 1, ArrowDown: last + 1 });
+    if (!(event.key in moves) || event.altKey || event.metaKey || !this.props.count) return;
+    event.preventDefault();
+    const token = Math.min(Math.max(moves[event.key], 0), this.props.count - 1);
+    this.hover(null);
+    this.pick([token, token]);
+  }
+
+  announce(look, tokens, scroll = false) {
+    const [rows, spans] = [[], []];
+    for (const block of tokens ? this.scroller.blocks : []) {
+      const end = Math.min(tokens[1] - block.first + 1, block.bytes.length);
+      for (let at = Math.max(tokens[0] - block.first, 0); at < end; at++) {
+        rows.push(row(block, at));
+        if (block.units[0][at] >= 0) spans.push(block.units[0][at], block.units[1][at]);
+      }
+    }
+    const units = spans.length ? [spans[0], spans.at(-1)] : null;
+    announce({ view: this, link: this.props.link, look, tokens, units, rows, scroll });
+  }
+
+  mark({ view, link, look, tokens, units }) {
+    if (view === this) return this.paint(look, tokens && this.holds(tokens));
+    if (!link || link !== this.props.link) return;
+    this.paint(look, units && ((cell) => this.unitsOf(cell)[0] < units[1] && this.unitsOf(cell)[1] > units[0]));
+  }
+
+  paint(look, test) {
+    for (const cell of this.marked[look]) cell.classList.remove(look);
+    this.marked[look] = test ? this.cells().filter(test) : [];
+    for (const cell of this.marked[look]) cell.classList.add(look);
+  }
+}
