@@ -1,0 +1,80 @@
+"""A conversation in the one shape that templates take, and what turns it into a prompt."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from explorer.core.errors import ExplorerError
+
+Json = dict[str, Any]
+
+SYSTEM_ROLES = ("system", "developer")
+#: The names that a message's reasoning goes by. The first is the one that most templates read.
+REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+
+
+class TemplateUnusableError(ExplorerError):
+    """The template is missing, broken or endless, so there is no point in trying another conversation."""
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """Content is text, or a list of parts. A tool call's arguments are an object, unless they aren't valid JSON."""
+
+    messages: Sequence[Json]
+    tools: Sequence[Json] | None = None
+    documents: Sequence[Json] | None = None
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    add_generation_prompt: bool = True
+    #: Or the name of the field to continue, such as "reasoning_content".
+    continue_final_message: bool | str = False
+
+    def label(self, kind: str, index: int) -> str:
+        """How results name a message, a tool or a document."""
+        if kind == "message":
+            detail = self.messages[index]["role"]
+        elif kind == "tool":
+            tool = (self.tools or [])[index]
+            detail = function_of(tool).get("name") or tool.get("type")
+        else:
+            detail = (self.documents or [])[index].get("title")
+        return f"{kind}s[{index}]" + (f" ({str(detail)[:60]})" if detail else "")
+
+
+@dataclass(frozen=True)
+class Rendered:
+    text: str
+    #: The spans of `{% generation %}` blocks, or None where the template has none.
+    generated: Sequence[tuple[int, int]] | None = None
+    #: For an encoding with no template: each piece of the text to encode on its own, or a control token's id.
+    pieces: Sequence[str | int] | None = None
+
+
+Renderer = Callable[[Conversation], Rendered]
+
+
+def function_of(tool_or_call: Json) -> Json:
+    inner = tool_or_call.get("function")
+    return inner if isinstance(inner, dict) else tool_or_call
+
+
+def with_function(tool_or_call: Json, **changes: Any) -> Json:
+    changed = function_of(tool_or_call) | changes
+    return changed if function_of(tool_or_call) is tool_or_call else tool_or_call | {"function": changed}
+
+
+def is_text(part: Json) -> bool:
+    return part.get("type") == "text"
+
+
+def text_of(message: Json) -> str:
+    """A message's content as one text. Parts are joined by newlines, as inference servers join them."""
+    content = message.get("content", "")
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if is_text(part))
+    return as_text(content)
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

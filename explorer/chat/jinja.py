@@ -1,0 +1,155 @@
+"""Jinja as transformers sets it up for chat templates. It runs only in a worker: the sandbox bounds nothing."""
+
+import json
+import re
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NoReturn
+
+import jinja2
+from jinja2 import meta, nodes
+from jinja2.ext import Extension
+from jinja2.parser import Parser
+from jinja2.sandbox import ImmutableSandboxedEnvironment, SecurityError
+from jinja2.utils import Namespace
+
+from explorer.chat.conversation import TemplateUnusableError
+from explorer.core import limits
+from explorer.core.errors import ExplorerError
+
+GIVEN = {"messages", "tools", "documents", "add_generation_prompt", "strftime_now"}
+#: A constant such as "</think>" or "/no_think", which a template may look for in a message.
+TAG_LIKE = re.compile(r"[^\w\s'\"\\][^\s\"]{0,20}?[^\W\d_][^\s\"]{1,30}")
+
+
+class Refusal(jinja2.TemplateError):
+    pass
+
+
+class GenerationTag(Extension):
+    """`{% generation %}` marks what the assistant wrote."""
+
+    tags = {"generation"}  # noqa: RUF012 (Jinja declares it so)
+
+    def parse(self, parser: Parser) -> nodes.Node:
+        line = next(parser.stream).lineno
+        body = parser.parse_statements(("name:endgeneration",), drop_needle=True)
+        return nodes.CallBlock(self.call_method("_note", [nodes.ContextReference()]), [], [], body, lineno=line)
+
+    def _note(self, context: jinja2.runtime.Context, caller: Callable[[], str]) -> str:
+        text = caller()
+        context["<generated>"].append(text)
+        return text
+
+
+class PublicNamespace(Namespace):
+    """One that can't be given a method that Python itself would call."""
+
+    def __init__(self, /, *args: Any, **values: Any) -> None:
+        Namespace.__init__(self)
+        for name, value in dict(*args, **values).items():
+            self[name] = value
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if str(name).startswith("_"):
+            raise SecurityError(f"a namespace can't hold {name!r}, whose name starts with an underscore")
+        Namespace.__setitem__(self, name, value)
+
+
+class DictMaker:
+    """`dict` without the class, which leads to other types."""
+
+    def __call__(self, /, *args: Any, **values: Any) -> dict[Any, Any]:
+        return dict(*args, **values)
+
+    def fromkeys(self, *args: Any) -> dict[Any, Any]:
+        return dict.fromkeys(*args)
+
+
+def _refuse(message: object) -> NoReturn:
+    raise Refusal(str(message))
+
+
+def _to_json(
+    value: Any, ensure_ascii: bool = False, indent: Any = None, separators: Any = None, sort_keys: bool = False
+) -> str:
+    return json.dumps(value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys)
+
+
+@dataclass(frozen=True)
+class Compiled:
+    template: jinja2.Template
+    #: The variables that a caller can set, such as enable_thinking.
+    variables: tuple[str, ...]
+    tags: tuple[str, ...]
+    has_generation: bool
+
+    def render(self, values: Mapping[str, Any], now: datetime) -> tuple[str, list[tuple[int, int]]]:
+        """The text, and the spans of its `{% generation %}` blocks."""
+        generated: list[str] = []
+        blocks, spans, length = [], [], 0
+        with _located():
+            for block in self.template.generate({"strftime_now": now.strftime, **values, "<generated>": generated}):
+                # Inside a macro, several are written before the text around them comes out.
+                found = 0
+                for text in generated:
+                    if (start := block.find(text, found)) >= 0:
+                        found = start + len(text)
+                        spans.append((length + start, length + found))
+                if found:
+                    generated.clear()
+                blocks.append(block)
+                length += len(block)
+                if length > limits.TEXT.value:
+                    raise ExplorerError(f"The template writes more than the limit of {limits.TEXT}. Check its loops.")
+        return "".join(blocks), spans
+
+
+@lru_cache(maxsize=16)
+def compile_template(source: str) -> Compiled:
+    environment = ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=[GenerationTag, "jinja2.ext.loopcontrols"]
+    )
+    environment.filters["tojson"] = _to_json
+    environment.globals |= {"raise_exception": _refuse, "dict": DictMaker(), "namespace": PublicNamespace}
+    with _located():
+        tree = environment.parse(source)
+        constants = {node.value.strip() for node in tree.find_all(nodes.Const) if isinstance(node.value, str)}
+        tags = tuple(sorted(filter(TAG_LIKE.fullmatch, constants), key=len, reverse=True))
+        has_generation = any(tree.find_all(nodes.ExtensionAttribute))
+        variables = _variables(tree)
+        return Compiled(environment.from_string(tree), variables, tags, has_generation)
+
+
+def _variables(tree: nodes.Template) -> tuple[str, ...]:
+    # Jinja also reports a name that the template sets for itself in one branch of an `if`.
+    own = {node.name for node in tree.find_all(nodes.Name) if node.ctx != "load"}
+    own |= {node.name for node in tree.find_all(nodes.Macro)}
+    optional = set()
+    for node in tree.find_all((nodes.Test, nodes.Filter)):
+        assert isinstance(node, nodes.Test | nodes.Filter)
+        if node.name in ("defined", "undefined", "default") and isinstance(node.node, nodes.Name):
+            optional.add(node.node.name)
+    return tuple(sorted(meta.find_undeclared_variables(tree) - GIVEN - (own - optional)))
+
+
+@contextmanager
+def _located() -> Iterator[None]:
+    try:
+        yield
+    except (ExplorerError, MemoryError):
+        raise
+    except Refusal as error:
+        raise ExplorerError(f"The template refuses this conversation: {str(error)[:1000]}") from None
+    except jinja2.TemplateSyntaxError as error:
+        raise TemplateUnusableError(f"The template has an error at line {error.lineno}: {error.message}") from None
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
+        where = f" at line {lines[-1]}" if lines else ""
+        raise ExplorerError(
+            f"The template failed{where}: {str(error)[:300]}. Correct it, or give it the fields that it reads."
+        ) from None
