@@ -15,6 +15,8 @@ class Slot:
     ids: tuple[int, ...] = ()
     sequence: int | None = None
     type_id: int = 0
+    #: Left out where the text before it ends in these ids already, as ByT5's EOS is.
+    unless_typed: bool = False
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,8 @@ def assemble(tokenizer: "Tokenizer", sources: Sequence[Source], shape: Shape, *,
         result = []
         for slot in slots:
             if (n := slot.sequence) is None:
-                result.append(Run(np.array(slot.ids, np.int64), slot.type_id))
+                if not (slot.unless_typed and tuple(result[-1].ids[-len(slot.ids) :]) == slot.ids):
+                    result.append(Run(np.array(slot.ids, np.int64), slot.type_id))
             else:
                 start, end = max(window_starts[n], 0), window_starts[n] + kept[n]
                 result.append(Run(sources[n].ids[start:end], slot.type_id, sources[n], start, n))

@@ -3,7 +3,7 @@
 import copy
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -23,29 +23,38 @@ CONTINUING, FIRST_ADDED = 256, 512
 
 def steps(component: tokenizers.Component | None) -> list[dict[str, Any]]:
     """A stage's settings, one dict a step, with sequences flattened."""
+    return [] if component is None else flatten(json.loads(component.__getstate__()))
 
-    def flatten(step: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        if step["type"] != "Sequence":
-            yield step
-            return
-        for child in next(value for value in step.values() if isinstance(value, list)):
-            yield from flatten(child)
 
-    return [] if component is None else list(flatten(json.loads(component.__getstate__())))
+def flatten(step: dict[str, Any] | None) -> list[dict[str, Any]]:
+    if step is None or step.get("type") != "Sequence":
+        return [step] if step else []
+    children = next((value for value in step.values() if isinstance(value, list)), [])
+    return [each for child in children for each in flatten(child)]
+
+
+def probe_model() -> tokenizers.models.BPE:
+    """A model whose tokens are single bytes, with word starts marked."""
+    # Not "##", which an added token could start with, and so take a byte's id.
+    prefix = "\uf8ff#"
+    vocab = {letter: byte for byte, letter in enumerate(BYTE_ALPHABET)}
+    vocab |= {prefix + letter: CONTINUING + byte for byte, letter in enumerate(BYTE_ALPHABET)}
+    return tokenizers.models.BPE(vocab, [], continuing_subword_prefix=prefix, byte_level=True)
 
 
 class PipelineEngine(Engine):
-    def __init__(self, spec: tokenizers.Tokenizer) -> None:
+    def __init__(self, spec: tokenizers.Tokenizer, *, algorithm: str | None = None) -> None:
         self._spec = copy.copy(spec)
         self._spec.padding = self._spec.truncation = self._spec.post_processor = None
         with engine_errors("This tokenizer can't be built ({reason}). Fetch its files again, or use its original."):
             self._compiled = self._spec.compile()
-        self.algorithm = type(spec.model).__name__
+        self.algorithm = algorithm or type(spec.model).__name__
         self.added_tokens = self._compiled.added_tokens
 
     @cached_property
     def fuses_unknown(self) -> bool:  # type: ignore[override]
-        return self.algorithm != "BPE" or b'"fuse_unk":true' in self._spec.model.__getstate__()
+        model = self._spec.model
+        return not isinstance(model, tokenizers.models.BPE) or b'"fuse_unk":true' in model.__getstate__()
 
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
         return _run(self._compiled, text, split_special_tokens)
@@ -68,7 +77,10 @@ class PipelineEngine(Engine):
     def with_added_tokens(self, tokens: Sequence[AddedToken]) -> Engine:
         spec = self.spec()
         spec.add_tokens(tokens)
-        return PipelineEngine(spec)
+        return self._like(spec)
+
+    def _like(self, spec: tokenizers.Tokenizer) -> Engine:
+        return PipelineEngine(spec, algorithm=self.algorithm)
 
     def with_prefix_space(self, add: bool) -> Engine:
         spec, notation = self.spec(), self.vocabulary.notation
@@ -86,7 +98,7 @@ class PipelineEngine(Engine):
             prepend = [{"type": "Prepend", "prepend": notation.space_mark}] if add else []
             normalizer = {"type": "Sequence", "normalizers": prepend + kept}
             spec = tokenizers.Tokenizer.from_str(json.dumps(json.loads(spec.to_str()) | {"normalizer": normalizer}))
-        return PipelineEngine(spec)
+        return self._like(spec)
 
     def read_vocabulary(self) -> Vocabulary:
         # The model's flags have no getters, and parsing all of its JSON would take longer than loading it did.
@@ -96,7 +108,7 @@ class PipelineEngine(Engine):
             match = re.search(f'[{{,]"{name}":({value})'.encode(), state)
             return json.loads(match[1]) if match else None
 
-        stages = [*steps(self._spec.normalizer), *steps(self._spec.piece_normalizer), *steps(self._spec.pre_tokenizer)]
+        stages = self._stages()
         byte_level = bool(setting("byte_level")) or any(step["type"] == "ByteLevel" for step in stages)
         notation = Notation(
             byte_level=byte_level,
@@ -111,6 +123,10 @@ class PipelineEngine(Engine):
             unknown_id = self.token_id(setting("unk_token") or "")
         return Vocabulary(self._spellings(), notation, added=self.added_tokens, unknown_id=unknown_id)
 
+    def _stages(self) -> list[dict[str, Any]]:
+        """Every step before the model."""
+        return [*steps(self._spec.normalizer), *steps(self._spec.piece_normalizer), *steps(self._spec.pre_tokenizer)]
+
     def _spellings(self) -> Sequence[str | None]:
         count = self._compiled.get_vocab_size()
         spellings = self._compiled.decode_tokens(range(count))
@@ -123,12 +139,8 @@ class PipelineEngine(Engine):
     @cached_property
     def _probe(self) -> tuple[CompiledTokenizer, dict[int, bytes]]:
         """This pipeline with a model whose tokens are single bytes, and the bytes of its added tokens."""
-        # Not "##", which an added token could start with, and so take a byte's id.
-        prefix = "\uf8ff#"
-        vocab = {letter: byte for byte, letter in enumerate(BYTE_ALPHABET)}
-        vocab |= {prefix + letter: CONTINUING + byte for byte, letter in enumerate(BYTE_ALPHABET)}
         spec = self.spec()
-        spec.model = tokenizers.models.BPE(vocab, [], continuing_subword_prefix=prefix, byte_level=True)
+        spec.model = probe_model()
         probe = spec.compile()
         real_ids = {token.content: token_id for token_id, token in self.added_tokens.items()}
         return probe, {

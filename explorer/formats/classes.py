@@ -1,9 +1,9 @@
-"""Which of transformers' tokenizer classes a folder has."""
+"""What is known about transformers' tokenizer classes. They go by their names without "Tokenizer"."""
 
 #: The classes that hold no rules of their own: all is in the files.
 GENERIC = {"PreTrainedTokenizer", "TokenizersBackend", "PythonBackend", "MistralCommonBackend"}
 
-#: Each class, without its "Tokenizer", and the values of config.json's `model_type` that lead to it.
+#: Each class, and the values of config.json's `model_type` that lead to it.
 MODEL_TYPES = {
     "Albert": "albert yoso",
     "Bart": "florence2",
@@ -109,3 +109,77 @@ MODEL_TYPES = {
     "XLNet": "xlnet",
 }
 CLASS_OF_MODEL_TYPE = {each: f"{name}Tokenizer" for name, types in MODEL_TYPES.items() for each in types.split()}
+
+#: In the order in which transformers gives ids to those that the vocabulary lacks.
+ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
+
+_BERTS = "Bert ConvBert DistilBert DPRContextEncoder DPRQuestionEncoder DPRReader Electra LayoutLM LayoutLMv2 Lxmert "
+_BERTS += "MobileBert Realm RetriBert SqueezeBert"
+_ROBERTAS = "Bart LED Longformer Mvp Roberta"
+
+#: Classes that are another under a name of their own.
+SAME_AS = dict.fromkeys(_BERTS.split(), "Bert") | dict.fromkeys(_ROBERTAS.split(), "Roberta")
+
+#: The tokens that classes have for each of ROLES where their files name none. A dash is no token.
+_DEFAULT_TOKENS = {
+    "Albert FNet RemBert": "[CLS] [SEP] <unk> [SEP] <pad> [CLS] [MASK]",
+    "Barthez Blenderbot Camembert LayoutLMv3 LayoutXLM Luke MarkupLM MBart MLuke Nllb PLBart Roberta XLMRoberta": (
+        "<s> </s> <unk> </s> <pad> <s> <mask>"
+    ),
+    "Bert Splinter": "- - [UNK] [SEP] [PAD] [CLS] [MASK]",
+    "BigBird": "<s> </s> <unk> [SEP] <pad> [CLS] [MASK]",
+    "ByT5 Lasr MT5 T5 VideoPrism": "- </s> <unk> - <pad> - -",
+    "Canine": "\ue000 \ue001 - \ue001 \0 \ue000 \ue003",
+    "CLIP": "<|startoftext|> <|endoftext|> <|endoftext|> - <|endoftext|> - -",
+    "CodeGen GPT2 Whisper": "<|endoftext|> <|endoftext|> <|endoftext|> - - - -",
+    "CodeLlama Llama": "<s> </s> <unk> - - - -",
+    "Cohere": "<BOS_TOKEN> <|END_OF_TURN_TOKEN|> <UNK> <SEP> <PAD> <CLS> <MASK_TOKEN>",
+    "Deberta DebertaV2": "[CLS] [SEP] [UNK] [SEP] [PAD] [CLS] [MASK]",
+    "Dia": "- - <pad> - <pad> - -",
+    "Ergo": "<bos> <ctrl100> <unk> - <pad> - -",
+    "Esm Esmc": "- <eos> <unk> - <pad> <cls> <mask>",
+    "Funnel XLNet": "<s> </s> <unk> <sep> <pad> <cls> <mask>",
+    "Gemma Siglip2": "<bos> <eos> <unk> - <pad> - <mask>",
+    "GPTNeoX": "<|endoftext|> <|endoftext|> <|endoftext|> - <|padding|> - -",
+    "Herbert": "- - <unk> </s> <pad> <s> <mask>",
+    "MBart50": "- </s> <unk> </s> <pad> <s> <mask>",
+    "Mgpstr": "[GO] [s] [GO] - [GO] - -",
+    "MPNet": "<s> </s> [UNK] </s> <pad> <s> <mask>",
+    "Nougat Wav2Vec2CTC": "<s> </s> <unk> - <pad> - -",
+    "OpenAIGPT": "- - <unk> - - - -",
+    "Pegasus": "- </s> <unk> - <pad> - <mask_2>",
+    "Perceiver": "[BOS] [EOS] - [SEP] [PAD] [CLS] [MASK]",
+    "Qwen2 Qwen3_5": "- <|endoftext|> <|endoftext|> - <|endoftext|> - -",
+    "Reformer": "- </s> <unk> - - - -",
+    "SeamlessM4T XGLM": "<s> </s> <unk> </s> <pad> <s> -",
+    "Siglip": "- </s> <unk> - </s> - -",
+    "Udop": "- </s> <unk> </s> <pad> - -",
+}
+DEFAULT_ROLES = {
+    name: {role: token for role, token in zip(ROLES, tokens.split(), strict=True) if token != "-"}
+    for names, tokens in _DEFAULT_TOKENS.items()
+    for name in names.split()
+}
+
+PADS_LEFT = {"CodeLlama", "Cohere", "Ergo", "Gemma", "Llama", "Siglip2", "XLNet"}
+
+#: Classes that can't be run exactly here, under the reason. They don't follow a tokenizer.json even if there is one.
+_UNSUPPORTED = {
+    "cuts words with Moses": "BioGpt Flaubert FSMT TransfoXL XLM",
+    "cuts words with MeCab, Sudachi or Juman++": "BertJapanese",
+    "cuts words with jieba": "Cpm CpmAnt RoFormer",
+    "turns text into phonemes with a separate program": "FastSpeech2Conformer Wav2Vec2PhonemeCTC",
+    "takes a table or music, not a text": "Pop2Piano Tapas",
+    "rewrites the text with its own Python code": "BlenderbotSmall Clvp GPTNeoXJapanese MyT5 RoCBert Vits",
+}
+UNSUPPORTED = {name: reason for reason, names in _UNSUPPORTED.items() for name in names.split()}
+
+
+def family(tokenizer_class: str | None) -> str:
+    """The name that the tables here know a class by.
+
+    >>> family("DistilBertTokenizer")
+    'Bert'
+    """
+    name = (tokenizer_class or "").removesuffix("Tokenizer")
+    return SAME_AS.get(name, name)

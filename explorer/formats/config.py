@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from tokenizers import AddedToken
 
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.core.info import Info, NativeChat
-from explorer.formats.classes import CLASS_OF_MODEL_TYPE, GENERIC
+from explorer.formats import classes
 from explorer.sources.files import Files
 
 T = TypeVar("T")
+#: A token, and the id that the files give it, if any.
+Declared = tuple[int | None, AddedToken]
 
 TOKENIZER_CONFIG, MODEL_CONFIG = "tokenizer_config.json", "config.json"
 SPECIAL_TOKENS_MAP, ADDED_TOKENS = "special_tokens_map.json", "added_tokens.json"
-#: In the order in which transformers gives ids to those that the vocabulary lacks.
-ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
+ROLES = classes.ROLES
 FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 TYPE_NAMES = {bool: "true or false", int: "a whole number", str: "text", list: "a list", dict: "an object"}
 
@@ -67,28 +68,39 @@ class ModelConfig:
         name = (
             self.setting("tokenizer_class", str, "")
             or _checked(self.model.get("tokenizer_class"), str, "tokenizer_class", MODEL_CONFIG)
-            or CLASS_OF_MODEL_TYPE.get(self.model_type or "", "")
+            or classes.CLASS_OF_MODEL_TYPE.get(self.model_type or "", "")
         ).removesuffix("Fast")
-        return None if not name or name in GENERIC else name
+        return None if not name or name in classes.GENERIC else name
+
+    @property
+    def family(self) -> str:
+        return classes.family(self.tokenizer_class)
 
     @cached_property
     def special_tokens(self) -> dict[str, str]:
         """Each role that the files give, and its token."""
-        return {role: token.content for role, token in self._roles.items() if token}
+        return self.roles({})
 
     def roles(self, defaults: Mapping[str, str]) -> dict[str, str]:
         """A class's roles with the files' on top. A role that the files set to null is gone."""
-        return {role: token for role, token in defaults.items() if role not in self._roles} | self.special_tokens
+        return {role: token.content for role, token in self._role_tokens(defaults, {}).items()}
 
     @cached_property
-    def declared_tokens(self) -> list[tuple[int | None, AddedToken]]:
+    def declared_tokens(self) -> list[Declared]:
         """Every token that the config files declare, once: those with an id by id, then the rest as they get ids."""
-        declared: dict[str, tuple[int | None, AddedToken]] = {}
+        return self.declared({}, {})
+
+    def declared(self, defaults: Mapping[str, str], flags: Mapping[str, Mapping[str, bool]]) -> list[Declared]:
+        """The same with a class's own roles, and the flags that it gives a role's token where the files give none."""
+        roles = self._role_tokens(defaults, flags).values()
+        named = {token.content for token in roles}
+        declared: dict[str, Declared] = {}
         for token_id, token in sorted(self._numbered_tokens(), key=lambda pair: pair[0]):
-            declared.setdefault(token.content, (token_id, token))
-        for unnumbered in [*self._roles.values(), *self.extra_special_tokens]:
-            if unnumbered:
-                declared.setdefault(unnumbered.content, (None, unnumbered))
+            declared.setdefault(
+                token.content, (token_id, reflag(token, special=True) if token.content in named else token)
+            )
+        for token in [*roles, *self.extra_special_tokens]:
+            declared.setdefault(token.content, (None, token))
         return list(declared.values())
 
     @cached_property
@@ -116,7 +128,12 @@ class ModelConfig:
         roles, templates = self.roles(special_tokens or {}), self._chat_templates()
         length, length_source = self._context_length()
         embedding_size = next((size for _, size in self._model_numbers(["vocab_size"])), None)
-        padding_side, truncation_side = (self._is_left(name) for name in ("padding_side", "truncation_side"))
+        padding_side = self._side("padding_side", "left" if self.family in classes.PADS_LEFT else "right")
+        if self.setting("split_special_tokens", bool, False):
+            remarks = [
+                *remarks,
+                f"{TOKENIZER_CONFIG} sets split_special_tokens. Here that is an option, off by default.",
+            ]
         return Info(
             self.files.name,
             format,
@@ -128,10 +145,10 @@ class ModelConfig:
             context_length=length,
             context_length_source=length_source,
             embedding_size=embedding_size,
-            notes=(*getattr(self.files, "notes", ()), *notes),
+            notes=(*self.files.notes, *notes),
             remarks=tuple(remarks),
-            padding_side="left" if padding_side else "right",
-            truncation_side="left" if truncation_side else "right",
+            padding_side=padding_side,
+            truncation_side=self._side("truncation_side", "right"),
             clean_up_tokenization_spaces=self.setting("clean_up_tokenization_spaces", bool, False),
         )
 
@@ -141,18 +158,23 @@ class ModelConfig:
         older = [] if "added_tokens_decoder" in self.tokenizer else [SPECIAL_TOKENS_MAP]
         return [(TOKENIZER_CONFIG, self.tokenizer), *((file, self.files.json(file)) for file in older)]
 
-    @cached_property
-    def _roles(self) -> dict[str, AddedToken | None]:
-        roles: dict[str, AddedToken | None] = {}
+    def _role_tokens(
+        self, defaults: Mapping[str, str], flags: Mapping[str, Mapping[str, bool]]
+    ) -> dict[str, AddedToken]:
+        given: dict[str, tuple[Any, str]] = {role: (token, "") for role, token in defaults.items()}
         for file, settings in self._token_settings:
             for key, value in settings.items():
                 is_token = isinstance(value, str) or (isinstance(value, dict) and "content" in value)
                 if key in ROLES or (key.endswith("_token") and is_token):
-                    roles[key] = _token(value, key, file, special=True)
+                    given[key] = value, file
             for key in ("extra_special_tokens", "model_specific_special_tokens"):
                 if isinstance(named := settings.get(key), dict):
-                    roles |= {role: _token(value, role, file, special=True) for role, value in named.items()}
-        return {role: roles[role] for role in ROLES if role in roles} | roles
+                    given |= {role: (value, file) for role, value in named.items()}
+        return {
+            role: token
+            for role, (value, file) in ({role: given[role] for role in ROLES if role in given} | given).items()
+            if (token := _token(value, role, file, special=True, **flags.get(role, {}) if type(value) is str else {}))
+        }
 
     def _numbered_tokens(self) -> Iterator[tuple[int, AddedToken]]:
         if "added_tokens_decoder" in self.tokenizer:
@@ -202,11 +224,15 @@ class ModelConfig:
         for path, section in sections:
             yield from ((path + key, number) for key in keys if (number := _count(section.get(key))))
 
-    def _is_left(self, name: str) -> bool:
-        side = self.setting(name, str, "right")
+    def _side(self, name: str, default: str) -> Literal["left", "right"]:
+        side = self.setting(name, str, default)
         if side not in ("left", "right"):
             raise ExplorerError(f'{name} in {TOKENIZER_CONFIG} is {side[:40]!r}. Set it to "left" or "right".')
-        return side == "left"
+        return "left" if side == "left" else "right"
+
+
+def reflag(token: AddedToken, **flags: bool) -> AddedToken:
+    return AddedToken(token.content, **({flag: getattr(token, flag) for flag in FLAGS} | flags))
 
 
 def token_id_of(value: Any, file: str) -> int:

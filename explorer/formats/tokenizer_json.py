@@ -1,22 +1,102 @@
-"""tokenizer.json, the tokenizers library's own file."""
+"""tokenizer.json, the tokenizers library's own file, with the tokens that only its folder's configs declare."""
 
+import json
 import re
+from contextlib import suppress
+from typing import Any
 
 import tokenizers
 
-from explorer.core.errors import engine_errors
+from explorer.core.engine import Engine
+from explorer.core.errors import ExplorerError, engine_errors
 from explorer.core.frame import Frame
-from explorer.core.pipeline import PipelineEngine
+from explorer.core.text import parse_json
 from explorer.core.tokenizer import Tokenizer
-from explorer.formats.config import ModelConfig
+from explorer.formats.assembly import LARGE_NUMBER, Assembly, misplaced
+from explorer.formats.classes import DEFAULT_ROLES, UNSUPPORTED
+from explorer.formats.config import TOKENIZER_CONFIG, Declared, ModelConfig
+from explorer.formats.corrections import corrected
 from explorer.sources.files import Files
+
+OWN_KEYS = re.compile(rb'"(added_tokens|normalizer|pre_tokenizer|post_processor)"\s*:\s*[\[{n]|"model"\s*:\s*\{')
+MATCHING_FLAGS = ("single_word", "lstrip", "rstrip", "normalized")
 
 
 def recognises(head: bytes) -> bool:
-    return bool(re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"(version|truncation|added_tokens|normalizer|model)"', head))
+    return head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and bool(OWN_KEYS.search(head))
 
 
 def build(files: Files, file: str) -> Tokenizer:
-    with engine_errors(f"{file} is not a valid tokenizer ({{reason}}). Fetch it again."):
-        spec = tokenizers.Tokenizer.from_str(files.text(file))
-    return Tokenizer(PipelineEngine(spec), Frame.of(spec), ModelConfig(files).info("tokenizer.json"))
+    config, text = ModelConfig(files), files.text(file)
+    own = _added_tokens(text)
+    declared = [(token_id, token) for token_id, token in config.declared_tokens if token.content not in own]
+    assembly, engine = _assemble(text, file, declared)
+    engine, corrections = corrected(engine)
+    frame = _frame(assembly.spec, engine, file)
+
+    numbered = [(token.get("id"), tokenizers.AddedToken(content)) for content, token in own.items()]
+    notes = [*corrections, *assembly.notes, *misplaced(engine, [*numbered, *declared])]
+    if reason := UNSUPPORTED.get(config.family):
+        notes.append(f"This is what {file} does alone. The model's {config.tokenizer_class} also {reason}.")
+    roles = dict(DEFAULT_ROLES.get(config.family, {}))
+    if padding := assembly.spec.padding:
+        roles.setdefault("pad_token", padding.pad_token)
+    roles = {role: token for role, token in roles.items() if engine.token_id(token) is not None}
+    remarks = _disagreements(config, file, own, engine, frame, config.roles(roles))
+    return Tokenizer(engine, frame, config.info("tokenizer.json", special_tokens=roles, notes=notes, remarks=remarks))
+
+
+def _assemble(text: str, file: str, declared: list[Declared]) -> tuple[Assembly, Engine]:
+    # Most files need no rewriting, and parsing them in Python too would double the time to open them.
+    if not LARGE_NUMBER.search(text):
+        with suppress(ExplorerError, KeyError), engine_errors(""):
+            assembly = Assembly(tokenizers.Tokenizer.from_str(text))
+            Frame.of(assembly.spec)
+            return assembly, assembly.engine(declared)
+    assembly = Assembly.of(parse_json(text, file), file)
+    return assembly, assembly.engine(declared)
+
+
+def _added_tokens(text: str) -> dict[str, dict[str, Any]]:
+    """The file's added tokens by their text, read without parsing its vocabulary."""
+    if start := re.search(r'"added_tokens"\s*:\s*(?=\[)', text):
+        # A malformed list is the library's to report.
+        with suppress(ValueError, TypeError, KeyError, RecursionError):
+            return {token["content"]: token for token in json.JSONDecoder().raw_decode(text, start.end())[0]}
+    return {}
+
+
+def _frame(spec: tokenizers.Tokenizer, engine: Engine, file: str) -> Frame:
+    try:
+        frame = Frame.of(spec)
+    except (KeyError, TypeError, AttributeError):
+        raise ExplorerError(f"The post-processor in {file} is of no known kind. Fetch the file again.") from None
+    if [slot.sequence for slot in frame.single if slot.sequence is not None] != [0]:
+        raise ExplorerError(f"The post-processor in {file} should have one place for a single text. Correct it there.")
+    return frame if frame.pair else Frame(frame.single)
+
+
+def _disagreements(
+    config: ModelConfig, file: str, own: dict[str, dict[str, Any]], engine: Engine, frame: Frame, roles: dict[str, str]
+) -> list[str]:
+    remarks = []
+    for role, inserted in {"bos_token": frame.before, "eos_token": frame.after}.items():
+        wanted = config.tokenizer.get(f"add_{role}")
+        inserts = role in roles and engine.token_id(roles[role]) in inserted
+        if isinstance(wanted, bool) and wanted != inserts and role in roles:
+            remarks.append(
+                f"{TOKENIZER_CONFIG} sets add_{role} to {json.dumps(wanted)}, but the post-processor in {file} "
+                f"{'inserts' if inserts else 'does not insert'} {roles[role]}. The post-processor wins."
+            )
+    for token_id, token in config.declared_tokens if "added_tokens_decoder" in config.tokenizer else []:
+        entry = own.get(token.content, {}) if token_id is not None else {}
+        if flags := [flag for flag in MATCHING_FLAGS if entry.get(flag) is (not getattr(token, flag))]:
+            remarks.append(
+                f"{TOKENIZER_CONFIG} and {file} disagree on {' and '.join(flags)} for {token.content[:60]!r}. "
+                f"{file} wins here, while transformers follows the config."
+            )
+            break
+    code = config.tokenizer.get("auto_map")
+    if isinstance(code, list) or (isinstance(code, dict) and "AutoTokenizer" in code):
+        remarks.append(f"The repo also has tokenizer code of its own, which is never run. The ids are those of {file}.")
+    return remarks
