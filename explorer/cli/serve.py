@@ -17,7 +17,7 @@ def serve_options(parser: ArgumentParser) -> None:
         "--tokenizer",
         action="append",
         metavar="SOURCE",
-        help=f"{SOURCE_HELP} to offer; repeatable, and the first opens (default: $EXPLORER_TOKENIZERS, comma-separated)",
+        help=f"{SOURCE_HELP} to offer; repeatable; the first opens (default: $EXPLORER_TOKENIZERS, with commas)",
     )
     # A Space sets this variable to the address it needs.
     parser.add_argument(

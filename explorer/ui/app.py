@@ -6,12 +6,15 @@ import threading
 import webbrowser
 from dataclasses import dataclass
 from importlib import import_module
+from typing import Any
 
 import gradio as gr
 from starlette.middleware import Middleware
 
+from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.manager import Manager
+from explorer.ui.api import Api, ApiBlocks
 from explorer.ui.exchange import Exchange
 from explorer.ui.guard import Guard
 from explorer.ui.page import Tab
@@ -22,25 +25,25 @@ TABS = ["explore"]
 SWEEP_SECONDS = 5
 
 
-class Panel(gr.HTML):
+def panel(name: str) -> gr.HTML:
     """A part of the page that our own script fills."""
+    # Not a subclass: Gradio would write a .pyi file for one into the installed package.
+    script = (STATIC / "mount.js").read_text(encoding="utf-8")
+    return gr.HTML(name, html_template="<div></div>", js_on_load=script, apply_default_css=False)
 
-    def __init__(self, name: str) -> None:
-        script = (STATIC / "mount.js").read_text(encoding="utf-8")
-        super().__init__(name, html_template="<div></div>", js_on_load=script, apply_default_css=False)
 
-
-def build(tabs: list[Tab], manager: Manager) -> gr.Blocks:
-    with gr.Blocks(title="Tokenizer Explorer", analytics_enabled=False, fill_width=True) as blocks:
+def build(tabs: list[Tab], api: Api) -> gr.Blocks:
+    blocks = ApiBlocks(title="Tokenizer Explorer", analytics_enabled=False, fill_width=True)
+    with blocks:
         with gr.Column(elem_id="explorer"):
-            Panel("header")
+            panel("header")
             with gr.Tabs():
                 for tab in tabs:
                     with gr.Tab(tab.label, id=tab.name):
-                        Panel(tab.name)
+                        panel(tab.name)
         # Never shown: static/codemirror.js builds the editors from this one's parts.
         gr.Code(interactive=True, elem_id="codemirror-source")
-    assert isinstance(blocks, gr.Blocks)
+        blocks.offer(api)
     return blocks
 
 
@@ -62,8 +65,9 @@ def launch(
 ) -> Server:
     """Start serving in the background."""
     tabs = [import_module(f"explorer.ui.{name}").TAB for name in TABS]
-    blocks = build(tabs, manager)
-    fonts = {"font": [gr.themes.Font("system-ui")], "font_mono": [gr.themes.Font("monospace")]}
+    api = Api(manager)
+    blocks = build(tabs, api)
+    fonts: dict[str, Any] = {"font": [gr.themes.Font("system-ui")], "font_mono": [gr.themes.Font("monospace")]}
     try:
         _, url, shared_url = blocks.launch(
             server_name=host,
@@ -74,6 +78,8 @@ def launch(
             inline=False,
             ssr_mode=False,
             pwa=False,
+            mcp_server=True,
+            state_session_capacity=limits.SESSIONS.value,
             enable_monitoring=False,
             run_history=False,
             footer_links=["api"],
@@ -81,7 +87,7 @@ def launch(
             theme=gr.themes.Base(primary_hue="indigo", neutral_hue="zinc", **fonts),
             head='<link rel="stylesheet" href="explorer/static/style.css">',
             app_kwargs={
-                "routes": routes(Exchange(manager, tabs)),
+                "routes": [*routes(Exchange(manager, tabs)), *api.routes()],
                 "middleware": [Middleware(Guard, hosted=manager.hosted)],
             },
         )

@@ -72,7 +72,7 @@ def render(page: Page) -> Child:
         blocked = h("p.quiet", "Loading the tokenizer…")
     except ExplorerError as error:
         blocked = notice(str(error), tone="error")
-    selected = view and _selected(page, view)
+    selected = _selected(page, view) if view else None
     text_editor = editor("text", "Text", placeholder="Type or paste a text", caret="caret", id="text-input")
     if view:
         reveal = selected and (selected[0], page["caret"])
@@ -86,10 +86,10 @@ def render(page: Page) -> Child:
         row(_counts(page, view), spacer(), _tools(page), key="tools"),
         page["options_open"] and model_inputs.options(page),
         page["decode_open"] and _decoder(page),
-        view and model_inputs.window_switch(page, _encoding(page)),
+        view is not None and model_inputs.window_switch(page, _encoding(page)),
         h(".columns", text_editor, tokens, key="panes", style="--pane: 200px" if crowded else None),
         row(token_details(), toggle(page, "Why these tokens?", "why_open"), key="details"),
-        view
+        view is not None
         and page["why_open"]
         and h(".card", attempt(lambda: why(page, view.encoding, page["text"], selected)), key="why", id="why"),
         row(_examples(), spacer(), _legend(), key="examples"),

@@ -21,7 +21,7 @@ def header(page: Page) -> Child:
     except picker.Loading:
         tokenizer = None
     is_open = page["info_open"]
-    about = tokenizer and button(
+    about = tokenizer is not None and button(
         _summary(tokenizer), set_field, "info_open", not is_open, look="opener", aria_expanded=str(is_open).lower()
     )
     return [
@@ -35,7 +35,7 @@ def header(page: Page) -> Child:
             )
             for field, path in page["linked_paths"]
         ],
-        tokenizer and is_open and h(".card", report(info_report(tokenizer)), id="tokenizer-info"),
+        tokenizer is not None and is_open and h(".card", report(info_report(tokenizer)), id="tokenizer-info"),
     ]
 
 
@@ -66,7 +66,8 @@ def open_link(page: Page, fragment: str) -> None:
         field = page.declared.get(name)
         if not field or field.keep != "link" or type(value) is not type(field.default):
             continue
-        if field.is_source and not page.manager.hosted and share.is_local(value) and not value.endswith(picker.OWN):
+        source = str(value) if field.is_source and not str(value).endswith(picker.OWN) else None
+        if source and not page.manager.hosted and source not in page.manager.offered and share.is_local(source):
             paths.append([name, value])
         else:
             page[name] = value

@@ -54,8 +54,8 @@ def load(page: Page, source: str, progress: Callable[[str, int, int], None] | No
         return found
     if source.endswith(OWN):
         raise ExplorerError(f"{source.removesuffix(OWN)} belonged to a session that has ended. Open its files again.")
-    options = {"token": page["hub_token"].strip() or None, "progress": progress}
-    found = _with_pattern(page, partial(page.manager.load, source, **options))
+    token = page["hub_token"].strip() or None
+    found = _with_pattern(page, partial(page.manager.load, source, token=token, progress=progress))
     in_use = [page[name] for name, field in page.declared.items() if field.is_source]
     held = list(page.session.tokenizers.items())
     page.session.tokenizers = dict(
