@@ -13,10 +13,7 @@ from explorer.formats.gguf.bpe import Bpe
 from explorer.formats.gguf.engine import GgufEngine, Model
 from explorer.formats.gguf.header import MAGIC, Header, corrupt, read_header
 from explorer.formats.gguf.pre_types import PRE_TYPES
-from explorer.formats.gguf.scored_bpe import ScoredBpe
 from explorer.formats.gguf.tokens import KEY, Tokens, read_tokens, role_id
-from explorer.formats.gguf.unigram import Unigram
-from explorer.formats.gguf.wordpiece import WordPiece
 from explorer.sources.files import Files
 
 SHARD = re.compile(r"-(\d{5})(-of-\d{5}\.gguf)$", re.IGNORECASE)
@@ -145,8 +142,11 @@ def _defaults(header: Header, kind: str, pre: str) -> Defaults:
 
 
 def _model(header: Header, kind: str, pre: str, tokens: Tokens, ids: dict[str, int]) -> Model:
+    # Three of the models need a library that is slow to import.
     if kind == "llama":
-        return ScoredBpe(tokens)
+        from explorer.formats.gguf.scored_bpe import ScoredBpe
+
+        return ScoredBpe(tokens, header.file)
     if kind == "gpt2":
         if KEY + "merges" not in header.values and pre != "kimi-k2":
             raise corrupt(header.file, "it lists no merges")
@@ -154,7 +154,11 @@ def _model(header: Header, kind: str, pre: str, tokens: Tokens, ids: dict[str, i
     if "unk" not in ids:
         raise corrupt(header.file, "it names no unknown token")
     if kind == "bert":
+        from explorer.formats.gguf.wordpiece import WordPiece
+
         return WordPiece(tokens, ids["unk"])
+    from explorer.formats.gguf.unigram import Unigram
+
     charsmap = header.get(KEY + "precompiled_charsmap", np.zeros(0, np.uint8)).tobytes()
     return Unigram(tokens, ids["unk"], charsmap, merges_spaces=header.get(KEY + "remove_extra_whitespaces", False))
 

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 import tokenizers
-from tokenizers import Regex, decoders, models, normalizers, piece_normalizers, pre_tokenizers
+from tokenizers import Regex, decoders, models, piece_normalizers, pre_tokenizers
 
+from explorer.core.errors import ExplorerError
 from explorer.core.pipeline import PipelineEngine
-from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, code_points
+from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, code_points, edges_of
 from explorer.formats.gguf.engine import BYTE_TOKENS, MARK, Model, marked_spec
 from explorer.formats.gguf.pre_types import ENDING, PRE_TYPES, Before
 from explorer.formats.gguf.tokens import Tokens
@@ -40,10 +41,13 @@ class Bpe(Model):
 
     def encode(self, prepared: list[str]) -> list[Ints]:
         plain = all(map(_is_plain, prepared))
-        encoded = (self._plain if plain else self._strict).encode_batch(prepared)
+        encoded = (self._built[0] if plain else self._strict).encode_batch(prepared)
         return list(map(self._without_ghosts, encoded)) if self._built[1] else encoded
 
     def words(self, prepared: str) -> tuple[bytes, Ints]:
+        if not self._type.byte_level:
+            lines = re.findall(rb"[^\n]+|\n+", prepared.replace(MARK, " ").encode())
+            return b"".join(lines), edges_of(np.array(list(map(len, lines))))[:-1]
         stream = self._splitter.stream(prepared)
         return stream.data, stream.word_starts
 
@@ -77,8 +81,11 @@ class Bpe(Model):
         return splits[0] if len(splits) == 1 else pre_tokenizers.Sequence(splits)
 
     @cached_property
-    def _built(self) -> tuple[models.BPE, list[str]]:
-        """The model, and its ghosts: bytes and merges that the file has no token for, with the ids after its own."""
+    def _built(self) -> tuple[PipelineEngine, list[str]]:
+        """The engine, and its ghosts: bytes and merges that the file has no token for, with the ids after its own.
+
+        It has the patterns as others spell them, which the library runs several times as fast as the strict ones.
+        """
         ids, merges, count = dict(self._tokens.ids), self._merges(), len(self._tokens.ids)
         if self._type.byte_level:
             # The library would match these against the text's bytes. llama.cpp never reaches them.
@@ -87,14 +94,14 @@ class Bpe(Model):
         ghosts = [byte for byte in (BYTE_ALPHABET if self._type.byte_level else BYTE_TOKENS) if byte not in ids]
         ids.update(zip(ghosts, range(count, count + len(ghosts)), strict=True))
         try:
-            return self._model(ids, merges), ghosts
-        except ValueError:
+            return self._engine(self._model(ids, merges), strict=False), ghosts
+        except ExplorerError:
             if self._type.byte_level:
                 letters = set(BYTE_ALPHABET)
                 merges = [pair for pair in merges if letters.issuperset("".join(pair))]
             ghosts += sorted({text for pair in merges for text in (*pair, "".join(pair))} - ids.keys())
             ids.update(zip(ghosts, range(count, count + len(ghosts)), strict=True))
-            return self._model(ids, merges), ghosts
+            return self._engine(self._model(ids, merges), strict=False), ghosts
 
     def _without_ghosts(self, ids: Ints) -> Ints:
         count = len(self._tokens.ids)
@@ -114,30 +121,33 @@ class Bpe(Model):
             else:
                 parts = [] if ghost in BYTE_TOKENS else [BYTE_TOKENS[byte] for byte in ghost.encode()]
             stand_ins[token_id] = [ids[part] for part in parts if part in ids]
+        if self._type.ignores_merges:
+            # The library takes a word that is a ghost whole, where llama.cpp merges it, perhaps to something else.
+            engine, model = self._built[0], self._built[0].spec().model
+            assert isinstance(model, models.BPE)
+            model.ignore_merges = False
+            merging = PipelineEngine(tokenizers.Tokenizer(model))
+            for token_id in list(stand_ins):
+                raw = engine.vocabulary.bytes_of(token_id)
+                if (word := raw.decode(errors="replace")).encode() == raw:
+                    merged = merging.encode(word).tolist()
+                    stand_ins[token_id] = [each for part in merged for each in stand_ins.get(part, (part,))]
         return stand_ins
 
-    def _engine(self, model: models.BPE, *, strict: bool) -> PipelineEngine:
+    def _engine(self, model: models.Model, *, strict: bool) -> PipelineEngine:
         spec = tokenizers.Tokenizer(model)
         spec.pre_tokenizer = self._splits(strict=strict)
         return PipelineEngine(spec)
 
     @cached_property
-    def _plain(self) -> PipelineEngine:
-        """With the patterns as others spell them, which the library runs several times as fast."""
-        return self._engine(self._built[0], strict=False)
-
-    @cached_property
     def _strict(self) -> PipelineEngine:
-        return self._engine(self._built[0], strict=True)
+        return self._engine(self._built[0].spec().model, strict=True)
 
     @cached_property
     def _splitter(self) -> PipelineEngine:
         """Finds words, and drops the bytes that have no token, without reading the whole vocabulary."""
         known = [letter for letter in BYTE_ALPHABET if letter in self._tokens.ids]
-        spec = tokenizers.Tokenizer(self._model({letter: n for n, letter in enumerate(known)}, []))
-        spec.pre_tokenizer = self._splits(strict=True)
-        spec.normalizer = None if self._type.byte_level else normalizers.Replace(" ", MARK)
-        return PipelineEngine(spec)
+        return self._engine(self._model({letter: n for n, letter in enumerate(known)}, []), strict=True)
 
 
 def _is_plain(text: str) -> bool:

@@ -11,11 +11,11 @@ from typing import Any, Self
 
 import numpy as np
 import tokenizers
-from tokenizers import AddedToken, Regex, decoders, normalizers, pre_tokenizers
+from tokenizers import AddedToken, decoders, normalizers
 
 from explorer.core.engine import Engine, Stream
 from explorer.core.vocabulary import Ints, Notation, Vocabulary, edges_of
-from explorer.formats.gguf.partition import Partition
+from explorer.formats.gguf.partition import Partition, can_overlap
 from explorer.formats.gguf.tokens import BYTE, NORMAL, Tokens
 
 MARK = "▁"
@@ -32,7 +32,7 @@ class Model(ABC):
     #: Runs of newlines that are one token, whatever the merges say.
     whole_runs: Mapping[str, int] = MappingProxyType({})
     #: Where `spec` gives other ids than llama.cpp.
-    caveat: str
+    caveat: str | None
 
     @abstractmethod
     def prepare(self, fragment: str, *, prefix_space: bool) -> str:
@@ -69,9 +69,17 @@ class GgufEngine(Engine):
     def __post_init__(self) -> None:
         self.algorithm = self.model.algorithm
         self.added_tokens: Mapping[int, AddedToken] = self.tokens.added
-        self.spec_caveat = (
-            f"A tokenizer.json can't match llama.cpp on {self.model.caveat}, or where two added tokens overlap."
-        )
+
+    @cached_property
+    def spec_caveat(self) -> str | None:  # type: ignore[override]
+        added = list(self.added_tokens.values())
+        faults = [
+            self.model.caveat,
+            can_overlap([token.content for token in added]) and "added tokens that overlap in a text",
+            any(token.lstrip or token.rstrip for token in added) and "the whitespace that an added token swallows",
+        ]
+        listed = ", or on ".join(fault for fault in faults if fault)
+        return f"A tokenizer.json can give other ids than llama.cpp on {listed}." if listed else None
 
     @cached_property
     def _all(self) -> Partition:
@@ -158,14 +166,6 @@ def marked_spec(model: tokenizers.models.Model, *, prefix_space: bool) -> tokeni
     steps = [decoders.Replace(MARK, " "), decoders.ByteFallback(), decoders.Fuse()]
     spec.decoder = decoders.Sequence([*steps, *[decoders.Strip(" ", 1)] * prefix_space])
     return spec
-
-
-def word_split(spellings: Iterable[str]) -> pre_tokenizers.Split:
-    """Cuts before a run of ▁, unless one of these tokens could reach across. Words are cached, so this is quicker."""
-    joining = set(re.findall(f"([^{MARK}\0]){MARK}", "\0".join(spellings)))
-    exceptions = "".join(f"\\U{ord(char):08x}" for char in sorted(joining))
-    word = f"(?:[{exceptions}]{MARK}*|[^{MARK}])" if joining else f"[^{MARK}]"
-    return pre_tokenizers.Split(Regex(f"{MARK}*{word}+|{MARK}+"))
 
 
 def _weave(encoded: list[Ints], between: list[int]) -> Ints:

@@ -1,6 +1,7 @@
 """Cut special tokens out of a text as llama.cpp does: the longest everywhere first, not the leftmost."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -65,6 +66,21 @@ class Partition:
             text = re.sub("\n+", lambda run: self._marks[run[0]] if run[0] in self._runs else run[0], text)
         parts = text.split(CUT)
         return parts[::2], list(map(self._ids.__getitem__, parts[1::2]))
+
+
+def can_overlap(tokens: list[str]) -> bool:
+    """Whether a token can start inside another and end after it. Only then is the longest not the leftmost.
+
+    >>> can_overlap(["<a>", "<a>b", "a"]), can_overlap(["<a>", "a>b"])
+    (False, True)
+    """
+    ordered = sorted(tokens)
+    firsts = {token[0] for token in tokens}
+    for end in {token[start:] for token in tokens for start in range(1, len(token)) if token[start] in firsts}:
+        after = bisect_right(ordered, end)
+        if after < len(ordered) and ordered[after].startswith(end):
+            return True
+    return False
 
 
 def _mark(token_id: int) -> str:

@@ -6,16 +6,20 @@ from typing import Any
 
 import numpy as np
 import tokenizers
-from tokenizers import Regex, models, normalizers
+from sentencepiece import SentencePieceProcessor
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
+from tokenizers import Regex, models, normalizers, pre_tokenizers
 
 from explorer.core.errors import ExplorerError
 from explorer.core.pipeline import PipelineEngine
 from explorer.core.vocabulary import Ints, Notation
-from explorer.formats.gguf.engine import MARK, Model, marked_spec, word_split
-from explorer.formats.gguf.tokens import NORMAL, UNUSED, USER_DEFINED, Tokens
+from explorer.formats.gguf.engine import MARK, Model, marked_spec
+from explorer.formats.gguf.tokens import NORMAL, UNKNOWN, UNUSED, USER_DEFINED, Tokens
 
 #: No token holds this, since llama.cpp reads tokens as C strings.
 UNMATCHED = "\0"
+#: sentencepiece compares at most this many pieces that start alike.
+LONGEST_KEPT = 64
 
 
 class Unigram(Model):
@@ -38,6 +42,11 @@ class Unigram(Model):
 
     def encode(self, prepared: list[str]) -> list[Ints]:
         return list(map(self._fused, self._engine.encode_batch(prepared)))
+
+    def words(self, prepared: str) -> tuple[bytes, Ints]:
+        data, starts = super().words(prepared)
+        # Without a token for it, a space can be inside an unknown token.
+        return data, starts if MARK in self._tokens.ids else starts[:1]
 
     def spec(self, *, prefix_space: bool) -> tokenizers.Tokenizer:
         model = models.Unigram(list(zip(self._tokens.spellings, self._scores(), strict=True)), self.unknown_id)
@@ -78,7 +87,9 @@ class Unigram(Model):
             for n, (spelling, score) in enumerate(zip(tokens.spellings, self._scores(), strict=True))
         ]
         spec = tokenizers.Tokenizer(models.Unigram([*pieces, (" unknown", 0.0)], len(pieces)))
-        spec.pre_tokenizer = word_split(spelling for spelling, _ in pieces)
+        if not any(MARK in spelling[1:] for spelling, _ in pieces):
+            # The ids are the same, and words are cached.
+            spec.pre_tokenizer = pre_tokenizers.Split(MARK, "merged_with_next")
         return PipelineEngine(spec)
 
     def _normalized(self, text: str) -> str:
@@ -92,16 +103,17 @@ class Unigram(Model):
     def _normalizer(self) -> Any:
         if not (self._charsmap or self._user_defined):
             return None
-        from sentencepiece import SentencePieceNormalizer, sentencepiece_model_pb2
-
-        proto = sentencepiece_model_pb2.ModelProto()
-        proto.normalizer_spec.precompiled_charsmap = self._charsmap
+        settings = dict.fromkeys(("add_dummy_prefix", "escape_whitespaces", "remove_extra_whitespaces"), False)
+        proto = ModelProto(
+            pieces=[{"piece": " <no token> ", "type": UNKNOWN}, {"piece": " <a token> "}],
+            normalizer_spec={"precompiled_charsmap": self._charsmap, **settings},
+        )
+        # llama.cpp means to leave user-defined tokens as they are, and leaves any bytes that start one.
+        spelled = [self._tokens.spellings[token_id].encode()[:LONGEST_KEPT] for token_id in self._user_defined]
+        for start in {spelling[: end + 1] for spelling in spelled for end in range(len(spelling))}:
+            # Written as protobuf's bytes for field 1, since its setter takes only whole characters.
+            proto.pieces.add(type=USER_DEFINED).MergeFromString(bytes([0x0A, len(start)]) + start)
         try:
-            return SentencePieceNormalizer(
-                model_proto=proto.SerializeToString(),
-                add_dummy_prefix=False,
-                escape_whitespaces=False,
-                remove_extra_whitespaces=False,
-            )
+            return SentencePieceProcessor(model_proto=proto.SerializeToString())
         except (RuntimeError, ValueError, OSError):
             raise ExplorerError("This GGUF's precompiled_charsmap is corrupt. Download or convert it again.") from None
