@@ -26,7 +26,7 @@ COMMANDS = {
     "explain": ("explain", "show each step from a text to its ids"),
     "vocab": ("vocab", "search a vocabulary, or check its health"),
     "extend": ("adapt", "add tokens, and save the result"),
-    "train": ("adapt", "train a new vocabulary, and save the result"),
+    "train": ("train", "train a new vocabulary, and save the result"),
 }
 
 

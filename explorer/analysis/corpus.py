@@ -1,0 +1,277 @@
+"""What a corpus costs in each tokenizer, and what each one loses of it."""
+
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from explorer.analysis.documents import Document, batches
+from explorer.core.errors import ExplorerError
+from explorer.core.text import utf8
+from explorer.core.tokenizer import Tokenizer
+from explorer.core.vocabulary import Ints, Kind, code_points, edges_of
+
+#: A tokenizer that loses more than this share of the characters is ranked after those that don't.
+LOSSY = 0.001
+#: How much of a long document's last part is encoded again with the next one.
+OVERLAP_CHARS = 4096
+#: Has the spaces that decoders are known to add or remove.
+PROBE = "aa , the fox 's 1."
+IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])
+
+
+@dataclass(frozen=True, eq=False)
+class Stats:
+    """One tokenizer's totals. They pickle, and `a + b` or `sum(many)` equals measuring all the documents at once."""
+
+    name: str
+    #: Tells vocabularies apart, so that their ids are never added up.
+    checksum: int
+    vocab_size: int
+    #: How often each id occurs in the text.
+    counts: Ints
+    #: How many documents have each length in tokens.
+    lengths: Counter[int]
+    #: For each character, how many more of it the text has than its round trip does.
+    missing: Counter[str]
+    bytes: int = 0
+    characters: int = 0
+    #: Runs of characters between whitespace.
+    words: int = 0
+    #: BOS, EOS and the like, which are in `tokens` and `lengths` and not in `counts`.
+    inserted_tokens: int = 0
+    unknown_tokens: int = 0
+    #: Tokens that stand for raw bytes, where the vocabulary has none for a whole character.
+    byte_tokens: int = 0
+    #: Documents that decoding doesn't give back exactly.
+    changed_documents: int = 0
+
+    def __repr__(self) -> str:
+        return f"Stats({self.name!r}, {self.documents:,} documents, {self.tokens:,} tokens)"
+
+    def __add__(self, other: "Stats") -> "Stats":
+        if self.checksum != other.checksum:
+            raise ExplorerError(f"{self.name} and {other.name} have different vocabularies. Add up each one's own.")
+        return self._combined(other, 1)
+
+    def __radd__(self, other: int) -> "Stats":
+        """The 0 that `sum` starts from."""
+        return self if other == 0 else NotImplemented
+
+    def _combined(self, other: "Stats", sign: int) -> "Stats":
+        totals: dict[str, Any] = {}
+        for name in (field.name for field in fields(self)[3:]):
+            mine, theirs = getattr(self, name), getattr(other, name)
+            if isinstance(mine, Counter):
+                # Counter's own + would drop negative counts.
+                totals[name] = mine.copy()
+                (totals[name].update if sign > 0 else totals[name].subtract)(theirs)
+            else:
+                totals[name] = mine + theirs if sign > 0 else mine - theirs
+        return replace(self, **totals)
+
+    @property
+    def documents(self) -> int:
+        return self.lengths.total()
+
+    @cached_property
+    def tokens(self) -> int:
+        return int(self.counts.sum()) + self.inserted_tokens
+
+    @property
+    def bytes_per_token(self) -> float:
+        return share(self.bytes, self.tokens)
+
+    @property
+    def tokens_per_word(self) -> float:
+        return share(self.tokens, self.words)
+
+    @property
+    def vocabulary_used(self) -> float:
+        return share(int((self.counts > 0).sum()), self.vocab_size)
+
+    @cached_property
+    def lost(self) -> Counter[str]:
+        """The characters that a round trip loses. An accent that is only composed or decomposed is not lost."""
+        parts: Counter[str] = Counter()
+        spelled = {char: unicodedata.normalize("NFD", char) for char in self.missing}
+        for char, count in self.missing.items():
+            for part in spelled[char]:
+                parts[part] += count
+        return +Counter({char: min(n, max(parts[part] for part in spelled[char])) for char, n in self.missing.items()})
+
+    @property
+    def lost_share(self) -> float:
+        return share(self.lost.total(), self.characters)
+
+    @property
+    def lossy(self) -> bool:
+        return self.lost_share > LOSSY
+
+    def over(self, max_length: int) -> int:
+        """How many documents have more tokens than this."""
+        return sum(count for length, count in self.lengths.items() if length > max_length)
+
+    def percentile(self, percent: int) -> int:
+        """The shortest length that this percentage of the documents fit in."""
+        lengths = sorted(self.lengths)
+        within = np.cumsum([self.lengths[length] for length in lengths])
+        return lengths[np.searchsorted(within * 100, self.documents * percent)] if lengths else 0
+
+    def most_frequent(self, count: int) -> list[tuple[int, int]]:
+        """Ids, each with how often it occurs."""
+        used = np.flatnonzero(self.counts > 0)
+        ids = used[np.argsort(-self.counts[used], kind="stable")[:count]]
+        return list(zip(ids.tolist(), self.counts[ids].tolist(), strict=True))
+
+
+def share(part: float, whole: float) -> float:
+    return part / whole if whole else 0.0
+
+
+def standing(stats: Stats) -> tuple[float, int]:
+    """Sorts the best first: by tokens among those that keep the text, then the others by how much they lose."""
+    return stats.lost_share if stats.lossy else 0, stats.tokens
+
+
+def measure(
+    tokenizers: Sequence[Tokenizer],
+    documents: Iterable[Document],
+    *,
+    add_special_tokens: bool = True,
+    progress: Callable[[], None] = lambda: None,
+) -> list[Stats]:
+    """Each tokenizer's totals, from one pass over a `Corpus` or any strings. Empty strings are not documents.
+
+    `progress` is called several times a megabyte. An exception from it cancels the work.
+    """
+    meters = [_Meter(tokenizer, add_special_tokens=add_special_tokens) for tokenizer in tokenizers]
+
+    def each(texts: list[str], *, cut: bool = False) -> Iterator[Stats]:
+        batch = _Batch(texts)
+        for meter in meters:
+            progress()
+            yield meter.measure(batch, cut=cut)
+
+    totals = [meter.nothing for meter in meters]
+    for batch in batches(documents):
+        found = each(batch) if isinstance(batch, list) else _long_document(meters, batch, each)
+        totals = [total + stats for total, stats in zip(totals, found, strict=True)]
+    return totals
+
+
+def _long_document(meters: list["_Meter"], parts: Iterator[str], each: Callable[..., Iterator[Stats]]) -> list[Stats]:
+    """The totals of a text that is never whole in memory.
+
+    Cutting a text changes the tokens at the cut. So each part is encoded after the end of the one before, and that
+    end's own totals are subtracted: what the cuts did cancels out, as long as they are too far apart to interact.
+    """
+    totals, changed = [meter.nothing for meter in meters], [False] * len(meters)
+    overlap = ""
+    for part in parts:
+        text = overlap + part
+        for index, stats in enumerate(each([text], cut=True)):
+            totals[index] += stats
+            changed[index] |= bool(stats.changed_documents)
+        if overlap:
+            totals = [total._combined(both, -1) for total, both in zip(totals, each([overlap], cut=True), strict=True)]
+        overlap = text[-OVERLAP_CHARS:]
+    return [
+        replace(total, lengths=Counter([total.tokens]), changed_documents=int(flag or any(total.missing.values())))
+        for total, flag in zip(totals, changed, strict=True)
+    ]
+
+
+class _Batch:
+    """Texts, and what is the same about them for every tokenizer."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self.texts = texts
+        self.data = [utf8(text) for text in texts]
+        self.bytes, self.characters = sum(map(len, self.data)), sum(map(len, texts))
+        is_space = IS_SPACE.take(code_points(" ".join(["", *texts])), mode="clip")
+        self.words = int(np.count_nonzero(is_space[:-1] > is_space[1:]))
+
+
+class _Meter:
+    def __init__(self, tokenizer: Tokenizer, *, add_special_tokens: bool) -> None:
+        self._engine, vocabulary = tokenizer.engine, tokenizer.vocabulary
+        self._inserted = len(tokenizer.frame.before + tokenizer.frame.after) if add_special_tokens else 0
+        self._unknown, self._bytes = (
+            np.flatnonzero(vocabulary.kind_codes == kind.code) for kind in (Kind.UNKNOWN, Kind.BYTE)
+        )
+        checksum = zlib.crc32(vocabulary.blob, zlib.crc32(vocabulary.edges.data))
+        counts = np.zeros(len(vocabulary), np.int64)
+        self.nothing = Stats(tokenizer.name, checksum, tokenizer.vocab_size, counts, Counter(), Counter())
+        buffers = [None, pa.py_buffer(vocabulary.edges), pa.py_buffer(vocabulary.blob)]
+        self._token_bytes = pa.Array.from_buffers(pa.large_binary(), len(vocabulary), buffers)
+        self._lead = self._find_lead()
+
+    def measure(self, batch: _Batch, *, cut: bool) -> Stats:
+        """With `cut`, the text is part of a document, and whitespace that is trimmed from its ends is no change."""
+        encoded = self._engine.encode_batch(batch.texts)
+        ids, sizes = np.concatenate(encoded), np.fromiter(map(len, encoded), np.int64, len(encoded))
+        counts = np.bincount(ids, minlength=len(self.nothing.counts))
+        trips = [(batch.texts[n], self._engine.decode(encoded[n])) for n in self._doubtful(batch, ids, sizes)]
+        trips = [(text, back) for text, back in trips if text != back]
+        return replace(
+            self.nothing,
+            counts=counts,
+            lengths=Counter((sizes + self._inserted).tolist()),
+            missing=_surplus("".join(text for text, _ in trips), "".join(back for _, back in trips)),
+            bytes=batch.bytes,
+            characters=batch.characters,
+            words=batch.words,
+            inserted_tokens=self._inserted * len(sizes),
+            unknown_tokens=int(counts[self._unknown].sum()),
+            byte_tokens=int(counts[self._bytes].sum()),
+            changed_documents=sum(not cut or text.strip() != back.strip() for text, back in trips),
+        )
+
+    def _doubtful(self, batch: _Batch, ids: Ints, sizes: Ints) -> Iterable[int]:
+        """The documents that have to be decoded. Laying their tokens' bytes end to end clears most, and is quicker."""
+        if (lead := self._lead) is None:
+            return range(len(sizes))
+        spelled, edges = self._spell(ids)
+        # Decoders differ in what they make of a text that starts with a space, unless they only join bytes.
+        unsure = () if self._engine.vocabulary.notation.byte_level and not lead else (b" ",)
+        spans = pairwise(edges[edges_of(sizes)].tolist())
+        return [
+            index
+            for index, (data, (start, end)) in enumerate(zip(batch.data, spans, strict=True))
+            if spelled[start:end] != lead + data or data.startswith(unsure)
+        ]
+
+    def _spell(self, ids: Ints) -> tuple[bytes, Ints]:
+        """Tokens' bytes end to end, and where each one starts."""
+        taken = self._token_bytes.take(pa.Array.from_buffers(pa.int64(), len(ids), [None, pa.py_buffer(ids)]))
+        _, edges, data = taken.buffers()
+        return data.to_pybytes(), np.frombuffer(edges, np.int64)
+
+    def _find_lead(self) -> bytes | None:
+        """What the tokens spell before a text, if decoding only joins their bytes and takes that off again."""
+        ids = np.ascontiguousarray(self._engine.encode(PROBE))
+        spelled = self._spell(ids)[0]
+        if self._engine.decode(ids) == PROBE and spelled.removeprefix(b" ") == PROBE.encode():
+            return spelled.removesuffix(PROBE.encode())
+        return None
+
+
+def _surplus(text: str, other: str) -> Counter[str]:
+    """How many more of each character a text has than another. Fewer is negative.
+
+    >>> sorted(_surplus("Aaa", "aaa").items())
+    [('A', 1), ('a', -1)]
+    """
+    codes = [code_points(text), code_points(other)]
+    size = max(int(each.max(initial=0)) for each in codes) + 1
+    surplus = np.bincount(codes[0], minlength=size) - np.bincount(codes[1], minlength=size)
+    differing = np.flatnonzero(surplus)
+    return Counter(dict(zip(map(chr, differing.tolist()), surplus[differing].tolist(), strict=True)))

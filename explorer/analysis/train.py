@@ -1,0 +1,143 @@
+"""Train a new vocabulary for a tokenizer's pipeline, in a process that can be ended at any moment."""
+
+import json
+import re
+import tempfile
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import tokenizers
+
+from explorer.analysis import trainer
+from explorer.analysis.documents import Corpus, Document, batches
+from explorer.core import limits
+from explorer.core.errors import ExplorerError
+from explorer.core.frame import Frame, Slot
+from explorer.core.pipeline import PipelineEngine
+from explorer.core.text import utf8
+from explorer.core.tokenizer import Tokenizer
+from explorer.core.worker import Worker
+
+TRAINABLE = ("BPE", "Unigram", "WordPiece", "WordLevel")
+SUFFIX = " (trained)"
+COUNTING, LEARNING = "Counting words", "Learning the vocabulary"
+#: What sentencepiece logs as it merges pairs, or prunes a Unigram model.
+LOGGED = re.compile(rb"merges=(\d+) piece|sub_iter=\d+ size=(\d+)")
+
+
+def train(
+    tokenizer: Tokenizer,
+    documents: Iterable[Document],
+    vocab_size: int,
+    *,
+    progress: Callable[[str, float], None] = lambda stage, fraction: None,
+) -> Tokenizer:
+    """A tokenizer with this one's pipeline, special tokens and chat templates, and `vocab_size` tokens in all.
+
+    `documents` is a `Corpus` or any strings. `progress` is told the stage, and how much of that is done, several
+    times a second. An exception from it cancels the work.
+    """
+    if tokenizer.engine.algorithm not in TRAINABLE:
+        raise ExplorerError(
+            f"{tokenizer.name} has one token for each of its {tokenizer.engine.algorithm}, so it has no vocabulary to "
+            f"train. Start from a tokenizer whose model is one of {', '.join(TRAINABLE)}."
+        )
+    if not isinstance(vocab_size, int) or vocab_size < 1:
+        raise ExplorerError(f"{vocab_size!r} is not a vocabulary size. Give a whole number, such as 8000.")
+    limits.TRAINED_SIZE.check(vocab_size)
+    plan = _plan(tokenizer, vocab_size)
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as thread, Worker() as worker:
+        log = Path(scratch, "log")
+        log.touch()
+
+        def run(function: Callable[..., Any], *args: Any, report: Callable[[], None]) -> Any:
+            report()
+            job = thread.submit(worker.call, function, *args, time=limits.TRAIN_TIME, memory=limits.TRAIN_MEMORY)
+            try:
+                while not wait([job], timeout=0.2).done:
+                    report()
+            finally:
+                # Again and again, in case the child hadn't started yet.
+                while not job.done():
+                    worker.kill()
+                    wait([job], timeout=0.05)
+            return job.result()
+
+        def counting() -> None:
+            progress(COUNTING, documents.fraction if isinstance(documents, Corpus) else 0)
+
+        run(trainer.begin, plan, report=counting)
+        for batch in batches(documents):
+            for texts in [batch] if isinstance(batch, list) else ([part] for part in batch):
+                run(trainer.count, [utf8(text) for text in texts], report=counting)
+        spec, notes = run(trainer.finish, log, report=lambda: progress(LEARNING, _learned(log, vocab_size)))
+    return _assemble(tokenizer, tokenizers.Tokenizer.from_str(spec), notes)
+
+
+def _plan(tokenizer: Tokenizer, vocab_size: int) -> trainer.Plan:
+    vocabulary, info = tokenizer.vocabulary, tokenizer.info
+    pipeline = json.loads(tokenizer.engine.spec().to_str())
+    templates = "".join(info.chat_templates.values())
+    needed = {tokenizer.special_id(role) for role in info.special_tokens} | {vocabulary.unknown_id}
+    needed |= {token_id for slot in tokenizer.frame.single + tokenizer.frame.pair for token_id in slot.ids}
+    added = {
+        token_id: token
+        for token_id, token in sorted(vocabulary.added.items())
+        if token.special or token_id in needed or (token.content.strip() and token.content in templates)
+    }
+    kept = sorted(token_id for token_id in needed.union(added) if token_id is not None)
+    plan = trainer.Plan(
+        algorithm=tokenizer.engine.algorithm,
+        pipeline=pipeline | {"added_tokens": [], "model": _without_vocabulary(pipeline["model"])},
+        notation=vocabulary.notation,
+        reserved=[added[n].content if n in added else vocabulary.spellings[n] or "" for n in kept],
+        added=list(added.values()),
+        unknown=None if vocabulary.unknown_id is None else kept.index(vocabulary.unknown_id),
+        vocab_size=vocab_size,
+    )
+    plan.check_room(len(plan.fixed))
+    return plan
+
+
+def _without_vocabulary(model: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in model.items() if name not in ("vocab", "merges")}
+
+
+def _learned(log: Path, vocab_size: int) -> float:
+    steps = LOGGED.findall(log.read_bytes())
+    if not steps:
+        return 0
+    merges, size = steps[-1]
+    return min(int(merges) / vocab_size if merges else vocab_size / int(size), 1)
+
+
+def _assemble(original: Tokenizer, spec: tokenizers.Tokenizer, notes: list[str]) -> Tokenizer:
+    engine = PipelineEngine(spec)
+    new_ids = {token.content: token_id for token_id, token in engine.added_tokens.items()}
+
+    def moved(token_id: int) -> int:
+        old = original.engine.added_tokens.get(token_id)
+        return new_ids[old.content] if old else engine.token_id(original.convert_ids_to_tokens(token_id)[0]) or 0
+
+    def slots(layout: tuple[Slot, ...]) -> tuple[Slot, ...]:
+        return tuple(replace(slot, ids=tuple(map(moved, slot.ids))) for slot in layout)
+
+    if dropped := len(original.engine.added_tokens) - len(new_ids):
+        notes.append(f"Added tokens that are neither special nor in the chat template were left out: {dropped:,}.")
+    if original.info.native_chat and not original.info.chat_templates:
+        notes.append("It has no chat format: the original's is code that is tied to the old ids.")
+    info = replace(
+        original.info,
+        name=original.name.removesuffix(SUFFIX) + SUFFIX,
+        format="tokenizer.json",
+        files=(),
+        commit=None,
+        native_chat=None,
+        embedding_size=None,
+        notes=tuple(notes),
+        remarks=(),
+    )
+    return Tokenizer(engine, Frame(slots(original.frame.single), slots(original.frame.pair)), info)

@@ -1,0 +1,194 @@
+"""Which tokenizer suits a corpus, what other languages cost, and what training gave."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from explorer.analysis.corpus import Stats, share, standing
+from explorer.analysis.languages import Languages
+from explorer.core.errors import ExplorerError
+from explorer.core.text import visible
+from explorer.core.tokenizer import Tokenizer
+from explorer.reports.blocks import Block, Cell, Facts, Heading, Pieces, Table, Text
+from explorer.reports.export import to_csv
+
+MAX_LENGTH = 4096
+TOP = 10
+PERCENTILES = {"min": 0, "median": 50, "p90": 90, "p99": 99, "max": 100}
+#: Each column of the main table: its key in JSON, and what to multiply that by.
+SUMMARY = {
+    "Tokens": ("tokens", 1),
+    "Bytes/token": ("bytes_per_token", 1),
+    "Tokens/word": ("tokens_per_word", 1),
+    "Text lost %": ("lost_share", 100),
+    "Unknown": ("unknown_tokens", 1),
+    "Byte tokens": ("byte_tokens", 1),
+    "Changed docs": ("changed_documents", 1),
+    "Vocab used %": ("vocabulary_used", 100),
+}
+TOTALS = ("documents", "bytes", "characters", "words", "inserted_tokens", "vocab_size", "lossy")
+SAMPLE_NOTE = "Measured on a small model-translated sample. Trust the ranking more than the digits."
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Tokenizers with their totals, the best first."""
+
+    rows: Sequence[tuple[Tokenizer, Stats]]
+    #: How the files were read.
+    notes: Sequence[str]
+
+    @classmethod
+    def of(cls, tokenizers: Sequence[Tokenizer], stats: Sequence[Stats], notes: Sequence[str] = ()) -> "Ranking":
+        if not stats[0].documents:
+            raise ExplorerError(" ".join(["The corpus has no text.", *notes, "Check the files and the column."]))
+        return cls(sorted(zip(tokenizers, stats, strict=True), key=lambda row: standing(row[1])), notes)
+
+
+def corpus_json(ranking: Ranking, *, max_length: int = MAX_LENGTH, top: int = TOP) -> dict[str, Any]:
+    rows = [
+        {
+            "tokenizer": stats.name,
+            **{key: getattr(stats, key) for key in [*(key for key, _ in SUMMARY.values()), *TOTALS]},
+            **{f"length_{name}": stats.percentile(percent) for name, percent in PERCENTILES.items()},
+            "max_length": max_length,
+            "documents_over": stats.over(max_length),
+            "share_over": share(stats.over(max_length), stats.documents),
+            "most_frequent": [
+                {"id": n, "token": tokenizer.vocabulary.spellings[n], "text": _text(tokenizer, n), "count": count}
+                for n, count in stats.most_frequent(top)
+            ],
+            "most_lost": [{"character": char, "count": count} for char, count in _most_lost(stats, top)],
+            "lengths": sorted(stats.lengths.items()),
+            "notes": list(tokenizer.info.notes),
+        }
+        for tokenizer, stats in ranking.rows
+    ]
+    return {"tokenizers": rows, "notes": list(ranking.notes)}
+
+
+def corpus_csv(ranking: Ranking, *, max_length: int = MAX_LENGTH, top: int = TOP) -> str:
+    """A row a tokenizer. Its most frequent tokens come last, each with its count."""
+    rows = []
+    for found in corpus_json(ranking, max_length=max_length, top=top)["tokenizers"]:
+        row = {key: value for key, value in found.items() if not isinstance(value, list)}
+        for place, token in enumerate((found["most_frequent"] + [{}] * top)[:top], 1):
+            row |= {f"top{place}_token": token.get("token"), f"top{place}_count": token.get("count")}
+        rows.append(row)
+    return to_csv(list(rows[0]), (list(row.values()) for row in rows))
+
+
+def corpus_report(ranking: Ranking, *, max_length: int = MAX_LENGTH, top: int = TOP) -> list[Block]:
+    return [*summary_report(ranking), *details_report(ranking, max_length=max_length, top=top)]
+
+
+def summary_report(ranking: Ranking) -> list[Block]:
+    ranked = [stats for _, stats in ranking.rows]
+    first = ranked[0]
+    rows = [[stats.name, *(getattr(stats, key) * scale for key, scale in SUMMARY.values())] for stats in ranked]
+    documents = f"{first.documents:,} document{'s' * (first.documents != 1)}"
+    return [
+        *_verdict(ranked),
+        Table(["Tokenizer", *SUMMARY], rows),
+        Text(" ".join([f"{documents}, {first.bytes:,} bytes, {first.words:,} words.", *ranking.notes]), "quiet"),
+    ]
+
+
+def details_report(ranking: Ranking, *, max_length: int, top: int = TOP) -> list[Block]:
+    lengths: list[list[Cell]] = [
+        [
+            stats.name,
+            *map(stats.percentile, PERCENTILES.values()),
+            stats.over(max_length),
+            100 * share(stats.over(max_length), stats.documents),
+        ]
+        for _, stats in ranking.rows
+    ]
+    frequent = [
+        (stats.name, Pieces([_text(tokenizer, token_id) for token_id, _ in stats.most_frequent(top)]))
+        for tokenizer, stats in ranking.rows
+    ]
+    lost = [
+        (stats.name, Pieces([char for char, _ in _most_lost(stats, top)])) for _, stats in ranking.rows if stats.lost
+    ]
+    columns = ["Tokenizer", *map(str.capitalize, PERCENTILES), f"Over {max_length:,}", "Over %"]
+    blocks: list[Block] = [Heading("Document lengths, in tokens"), Table(columns, lengths)]
+    blocks += [Heading("Most frequent tokens"), Facts(frequent)]
+    return [*blocks, Heading("Characters lost most often"), Facts(lost)] if lost else blocks
+
+
+def _verdict(ranked: Sequence[Stats]) -> list[Block]:
+    best, *others = ranked
+    blocks: list[Block] = []
+    if others and not best.lossy:
+        keeping = [stats for stats in others if not stats.lossy]
+        if not keeping:
+            sentence = f"{best.name} is the only one that keeps the text."
+        elif tied := [stats.name for stats in keeping if stats.tokens == best.tokens]:
+            sentence = f"{' and '.join([best.name, *tied])} tie, with {best.tokens:,} tokens."
+        else:
+            saved = 1 - best.tokens / keeping[0].tokens
+            sentence = (
+                f"{best.name} suits this corpus best, with {_percent(saved)} fewer tokens than {keeping[0].name}."
+            )
+        blocks.append(Text(sentence, "good"))
+    for stats in ranked:
+        if stats.lossy:
+            unknown = f", with {stats.unknown_tokens:,} unknown tokens" if stats.unknown_tokens else ""
+            flattered = " Its count is low partly for that reason." if stats.tokens < best.tokens else ""
+            sentence = f"{stats.name} loses {_percent(stats.lost_share)} of the characters{unknown}.{flattered}"
+            blocks.append(Text(sentence, "warning"))
+    return blocks
+
+
+def _percent(fraction: float) -> str:
+    return f"{fraction:.1%}" if fraction >= 0.001 else "under 0.1%"
+
+
+def _text(tokenizer: Tokenizer, token_id: int) -> str:
+    return visible(tokenizer.vocabulary.bytes_of(token_id))
+
+
+def _most_lost(stats: Stats, count: int) -> list[tuple[str, int]]:
+    return sorted(stats.lost.items(), key=lambda item: (-item[1], item[0]))[:count]
+
+
+def languages_json(found: Languages) -> dict[str, Any]:
+    rows = [
+        {
+            "language": language,
+            "tokenizer": stats.name,
+            "cost": cost,
+            **{key: getattr(stats, key) for key in ("tokens", "unknown_tokens", "byte_tokens", "lost_share", "lossy")},
+        }
+        for language, each in found.stats.items()
+        for stats, cost in zip(each, found.costs(language), strict=True)
+    ]
+    return {"baseline": found.baseline, "model_translated": found.is_sample, "costs": rows}
+
+
+def languages_csv(found: Languages) -> str:
+    rows = languages_json(found)["costs"]
+    return to_csv(list(rows[0]), (list(row.values()) for row in rows))
+
+
+def cost_label(cost: float, stats: Stats) -> str:
+    """A cost never stands without its loss, since dropping text is the cheapest way to encode it."""
+    return f"{cost:.2f} ({_percent(stats.lost_share)} lost)" if stats.lossy else f"{cost:.2f}"
+
+
+def languages_report(found: Languages) -> list[Block]:
+    rows = [[language, *map(cost_label, found.costs(language), each)] for language, each in found.stats.items()]
+    return [
+        Text(f"Tokens for the same sentences, relative to {found.baseline}."),
+        Table(["Language", *(stats.name for stats in found.stats[found.baseline])], rows),
+        *([Text(SAMPLE_NOTE, "quiet")] if found.is_sample else []),
+    ]
+
+
+def trained_report(trained: Tokenizer) -> list[Block]:
+    return [
+        Text(f"Trained a {trained.engine.algorithm} vocabulary of {trained.vocab_size:,} tokens.", "good"),
+        *(Text(note, "warning") for note in trained.info.notes),
+        Text("Its ids are new, so a model needs new embeddings for it.", "quiet"),
+    ]
