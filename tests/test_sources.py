@@ -174,6 +174,15 @@ def test_a_zip_of_two_tokenizers(folders, tmp_path):
     assert caught.value.choices == ()
 
 
+def test_a_folder_in_a_zip_counts_as_local_for_a_share_link(bpe, tmp_path, monkeypatch):
+    from explorer.ui.share import is_local
+
+    monkeypatch.chdir(tmp_path)
+    assert not is_local("saved.zip/a")
+    write_zip(tmp_path / "saved.zip", {"a/vocab.txt": b"", "b/vocab.txt": b""})
+    assert is_local("saved.zip/a") and "vocab.txt" in resolve("saved.zip/a")
+
+
 def test_an_uploaded_zip_writes_only_inside_its_folder(hub, bpe, tmp_path):
     (upload := tmp_path / "upload").mkdir()
     write_zip(upload / "a.zip", bpe | {"../outside.json": b"{}", f"{tmp_path}/absolute.json": b"{}"})

@@ -85,6 +85,8 @@ def _on_disk(source: str) -> tuple[Path, str] | None:
     """The path that exists and, if it is a zip, the path inside it."""
     if source.startswith("file://"):
         source = unquote(source.removeprefix("file://"))
+    elif "://" in source:
+        return None
     # Unlike pathlib's, these functions take an unknown user, a NUL or an overlong name for a missing file.
     path = Path(os.path.expanduser(source))  # noqa: PTH111
     if os.path.exists(path):  # noqa: PTH110

@@ -46,4 +46,7 @@ def is_local(source: str) -> bool:
     if source.startswith(("https://", "hf://")):
         return False
     # By its form first: on Windows, merely looking for \\host\share would contact that host.
-    return not re.fullmatch(r"\w[\w.@/-]{0,200}", source, re.ASCII) or ".." in source or Path(source).exists()
+    if not re.fullmatch(r"\w[\w.@/-]{0,200}", source, re.ASCII) or ".." in source:
+        return True
+    # A folder inside a zip is a source too.
+    return Path(source).exists() or any(parent.is_file() for parent in Path(source).parents)
