@@ -72,7 +72,7 @@ def _over_budget(prompt: "Prompt") -> Iterator[ChatWarning]:
         yield ChatWarning(
             "over-budget",
             f"The prompt's {len(prompt):,} tokens{reserve} are {-prompt.remaining:,} over the window of "
-            f"{prompt.context_window:,}. Fit it, or shorten the largest part: {largest.label}, at {largest.token_count:,}.",
+            f"{prompt.context_window:,}. Fit it, or shorten the largest part: {largest.label}.",
             largest.first_token,
         )
 
@@ -141,9 +141,9 @@ def _prefix_changed(prompt: "Prompt") -> Iterator[ChatWarning]:
         where = f", {'in' if span.start < position else 'before'} {prompt.conversation.label(*span.field[:2])}"
     yield ChatWarning(
         "prefix-changed",
-        f"The previous turn's prompt differs from this one at token {token:,}{where}: it had {was[:40]!r}, and this has "
-        f"{prompt.text[position : position + 40]!r}. A prefix cache misses the last {len(prompt) - token:,} tokens: "
-        "budget for them, or use a template that leaves earlier turns as they were.",
+        f"The previous turn's prompt differs from this one at token {token:,}{where}: it had {was[:30]!r}, "
+        f"and this has {prompt.text[position : position + 30]!r}. A prefix cache misses the last "
+        f"{len(prompt) - token:,} tokens: budget for them, or use a template that leaves earlier turns as they were.",
         token,
     )
 
@@ -169,8 +169,8 @@ def _double_bos(prompt: "Prompt") -> Iterator[ChatWarning]:
         token = prompt.tokenizer.engine.added_tokens.get(inserted[0])
         yield ChatWarning(
             "double-bos",
-            f"The template writes {token.content if token else 'BOS'} before {prompt.conversation.label('message', 0)}, "
-            "and the tokenizer adds its own by default. It is counted once here. If you encode the text yourself, "
+            f"The template writes {token.content if token else 'BOS'} before the first message, and the "
+            "tokenizer adds another by default. It is counted once here. If you encode the text yourself, "
             "pass add_special_tokens=False.",
             0,
         )

@@ -64,7 +64,7 @@ def choose_format(tokenizer: Tokenizer, template: str | None = None, *, has_tool
             if templates:
                 raise TemplateUnusableError(f"{tokenizer.name} has no default chat template. Choose one of: {names}.")
             raise TemplateUnusableError(
-                f'{tokenizer.name} has no chat template. Load its chat model, or give a template: "chatml", or your own.'
+                f'{tokenizer.name} has no chat template. Load its chat model, or give one: "chatml", or your own.'
             )
     utf8(template)
     if template in templates:

@@ -60,7 +60,7 @@ class Rules:
             raise ExplorerError(f"{native.variant} is no longer where it was loaded from. Load it again.") from None
         except (ValueError, MistralCommonException):
             raise ExplorerError(
-                f"mistral-common doesn't know the chat encoding of this {native.variant}. Upgrade it, or use a template."
+                f"mistral-common doesn't know this {native.variant}'s chat encoding. Upgrade it, or use a template."
             ) from None
 
     def prepared(self, conversation: Conversation) -> tuple[Conversation, list[str]]:

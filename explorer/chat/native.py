@@ -42,8 +42,8 @@ class NativeFormat:
 
     def render(self, conversation: Conversation) -> Rendered:
         pieces = [piece for piece in self._pieces(conversation) if piece != ""]
-        added = self.tokenizer.engine.added_tokens
-        return Rendered("".join(p if isinstance(p, str) else added[p].content for p in pieces), pieces=pieces)
+        spellings = self.tokenizer.vocabulary.spellings
+        return Rendered("".join(p if isinstance(p, str) else spellings[p] or "" for p in pieces), pieces=pieces)
 
     def survey(self, conversation: Conversation) -> Survey:
         return survey(self.render, conversation)

@@ -109,9 +109,10 @@ class _Turns:
         if not last[-1].strip():
             return ""
         shared = last[-1][: _shared_atoms(last[-1], self._gaps[2])]
-        # Where every prompt ends by opening a turn, the tags that open one are shared too.
-        tags = TAG.findall(shared)
-        return next((tag for tag in reversed(tags) if tag not in self._gaps[0]), tags[0] if tags else None)
+        tags: list[str] = TAG.findall(shared)
+        # Where every prompt ends by opening a reply, the tags that open a turn are shared too.
+        always_opens = TAG.findall(last[-1])[-1:] == TAG.findall(self._gaps[1])[-1:] and shared != last[-1]
+        return tags[0 if always_opens else -1] if tags else None
 
     def inserted_system_text(self, text: str) -> str:
         """Prose before the first or the last question, other than what marks every turn."""
@@ -122,7 +123,7 @@ class _Turns:
         new = {line: [word for word in LETTERS.findall(line) if word.lower() not in markers] for line in lines}
         # Chinese and Thai are written without spaces.
         prose = [line for line, words in new.items() if len(words) > 1 or any(len(w.encode()) > 15 for w in words)]
-        return " ".join(line for line in prose if line in text)
+        return " ".join(line for line in prose if line in text and not line.startswith('{"'))
 
 
 def _replies(turns: _Turns, marks: Marks, texts: Sequence[Span], text: str) -> Iterator[tuple[int, int]]:
