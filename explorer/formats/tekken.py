@@ -68,9 +68,8 @@ def _entry(fields: dict[str, Any]) -> Any:
 def _specials(listed: list[dict[str, Any]] | None, version: str | None, count: int) -> dict[str, int]:
     if listed is None and version not in EARLY_VERSIONS:
         raise KeyError("special_tokens")
-    named = enumerate(EARLY_SPECIALS) if listed is None else ((each["rank"], each["token_str"]) for each in listed)
-    specials = {token: rank for rank, token in named}
-    specials |= {f"<SPECIAL_{rank}>": rank for rank in range(len(specials), count)}
+    named = [*enumerate(EARLY_SPECIALS)] if listed is None else [(each["rank"], each["token_str"]) for each in listed]
+    specials = {token: rank for rank, token in named} | {f"<SPECIAL_{n}>": n for n in range(len(named), count)}
     if sorted(specials.values()) != list(range(count)) or not all(type(token) is str and token for token in specials):
         raise ValueError(f"its special tokens don't fill the first {count} ids, one each")
     return specials
