@@ -9,7 +9,7 @@ from typing import Any
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response
-from starlette.routing import BaseRoute, Mount, Route
+from starlette.routing import BaseRoute, Route
 from starlette.staticfiles import StaticFiles
 
 from explorer.core.errors import ExplorerError
@@ -71,6 +71,10 @@ def routes(exchange: Exchange) -> list[BaseRoute]:
         spec = find_spec("plotly")
         return FileResponse(Path(str(spec and spec.origin)).parent / "package_data/plotly.min.js")
 
+    async def static(request: Request) -> Response:
+        # Not a Mount, which finds nothing behind a proxy that strips the root path.
+        return await StaticFiles(directory=STATIC).get_response(request.path_params["file"], request.scope)
+
     endpoints = {
         "update": threaded(exchange.update),
         "blocks": threaded(exchange.blocks),
@@ -81,7 +85,7 @@ def routes(exchange: Exchange) -> list[BaseRoute]:
     return [
         *(Route(f"/explorer/{name}", _guarded(endpoint), methods=["POST"]) for name, endpoint in endpoints.items()),
         Route("/explorer/plotly.js", plotly),
-        Mount("/explorer/static", StaticFiles(directory=STATIC)),
+        Route("/explorer/static/{file}", static),
     ]
 
 
