@@ -5,28 +5,33 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
+from explorer.analysis.model_steps import Merging, Steps, model_steps
+from explorer.analysis.parting import common_ends
+from explorer.analysis.probes import is_assigned
 from explorer.analysis.rules import Rules
+from explorer.analysis.tables import label, model_table
 from explorer.analysis.trials import REFUSED, Side, Trials
 from explorer.core.text import visible
 from explorer.core.tiling import WHOLE_WORD, tile
 
 Stage = Literal["inserted", "ids", "refusal", "added", "normalizer", "split", "unknown", "vocabulary", "model"]
+#: By Unicode's general category, or its first letter.
 CLASSES = {
-    "L": "a letter",
-    "M": "a combining mark",
-    "N": "a digit",
-    "P": "punctuation",
-    "S": "a symbol",
+    "L": "letters",
+    "M": "combining marks",
+    "N": "digits",
+    "P": "punctuation or symbols",
+    "S": "punctuation or symbols",
     "Z": "whitespace",
-    "C": "a control or format character",
-    "Cn": "a new or unassigned character",
-    "Co": "a private-use character",
+    "C": "control or format characters",
+    "Cn": "new or unassigned characters",
+    "Co": "private-use characters",
 }
+HAN = "Han characters"
 
 
 def _without_marks(text: str) -> str:
@@ -47,6 +52,7 @@ REWRITES: dict[str, Callable[[str], str]] = {
     "keeps only the first code point of a decomposed character": _first_code_points,
     "replaces compatibility characters (NFKC)": partial(unicodedata.normalize, "NFKC"),
     "replaces compatibility characters (NFKD)": partial(unicodedata.normalize, "NFKD"),
+    "reads ▁ as a space": lambda text: text.replace("▁", " "),
     "turns other whitespace into spaces": partial(re.sub, r"\s", " "),
 }
 
@@ -69,10 +75,23 @@ class Reading:
         self.ids = side.encode([text])[0]
         self.refused = REFUSED in self.ids
         self.stream = self.engine.stream("" if self.refused else text)
-        self.text = visible(self.stream.data)
+        # A GGUF's WordPiece starts each word with a space mark. That is notation, as ## is, and not part of the text.
+        marks = self.stream.word_starts[:0]
+        if self.engine.algorithm in WHOLE_WORD and self.vocabulary.notation.space_mark:
+            marks = np.setdiff1d(self.stream.word_starts, self.stream.added_starts)
+        self.data = np.delete(np.frombuffer(self.stream.data, np.uint8), marks).tobytes()
+        self.text = visible(self.data)
+        self.word_starts = self.stream.word_starts - np.searchsorted(marks, self.stream.word_starts)
 
     def spelled(self, token_id: int) -> str:
-        return quoted(self.vocabulary.spellings[token_id] or "")
+        return quoted(label(self.vocabulary, token_id))
+
+    def steps(self, start: int, end: int) -> Steps | None:
+        """How the model arrived at tokens `start:end`."""
+        first, last = tile(self.engine, self.ids, self.stream)[[start, end]].tolist()
+        words = [*self.stream.word_starts, len(self.stream.data)]
+        data, ids = self.stream.data[first:last], self.ids[start:end].tolist()
+        return model_steps(self.engine, data, ids, starts=first in words, ends=last in words)
 
 
 Pairs = list[tuple[Reading, Reading]]
@@ -150,17 +169,25 @@ def _normalizer(text: str, pairs: Pairs) -> Cause:
 def _rewrites(text: str, pairs: Pairs) -> Iterator[str]:
     a, b = pairs[0]
     if "".join(a.text.split()) == "".join(b.text.split()):
+        for one, other in pairs:
+            if one.text == " " + other.text and (other.text == text or not text[:1].isspace()):
+                yield f"Only {one.label} puts a space before the text"
         if text.strip() and len(a.stream.added_starts) + len(b.stream.added_starts):
             yield "Whitespace next to an added token differs"
-        for one, other in pairs:
-            if one.text == " " + other.text and one.text.startswith(" " + text[:1]) and other.text[:1] == text[:1]:
-                yield f"Only {one.label} puts a space before the text"
+        for one, _ in pairs:
+            if not one.text:
+                yield f"Only {one.label} drops whitespace"
     # A side that leaves the text alone did nothing, even if the other's change can be undone.
     changed = [(one, other) for one, other in pairs if one.text.strip(" ") != text.strip(" ")]
     for action, rewrite in REWRITES.items():
         for one, other in changed:
             mine, theirs = one.text.strip(" "), other.text.strip(" ")
-            if mine != theirs and rewrite(theirs).strip(" ") == mine and (mine or theirs.isspace()):
+            if (
+                mine != theirs
+                and rewrite(theirs).strip(" ") == mine
+                and one.text
+                and (mine or not theirs.replace("▁", "").strip())
+            ):
                 yield f"Only {one.label} {action}"
     for one, other in changed:
         mine, theirs = ("".join(each.text.split()) for each in (one, other))
@@ -174,18 +201,22 @@ def _rewrites(text: str, pairs: Pairs) -> Iterator[str]:
 def _split(pairs: Pairs) -> Iterator[Cause]:
     """A cut between words matters where the other side has a token across it, or marks a word's first token."""
     for one, other in pairs:
-        data = one.stream.data
-        cuts = np.setdiff1d(one.stream.word_starts, [0, len(data), *other.stream.word_starts])
+        data = one.data
+        cuts = np.setdiff1d(one.word_starts, [0, len(data), *other.word_starts])
         if other.engine.algorithm not in WHOLE_WORD and not other.vocabulary.notation.word_suffix:
             cuts = np.setdiff1d(cuts, tile(other.engine, other.ids, other.stream))
         for cut in cuts[:1].tolist():
             before, after = visible(data[:cut]), visible(data[cut:])
             left, right = _class_of(before[-1]), _class_of(after[0])
-            place = f"between {left} and {right}" if left != right else f"between {left} and more of the same"
+            place = f"between {left} and {right}" if left != right else f"inside a run of {left}"
+            place = f"next to {HAN}" if HAN in (left, right) else place
             why = (
                 f"{one.label}'s pre-tokenizer cuts between {quoted(before[-20:])} and {quoted(after)}, "
                 f"and no token can cross that cut. {other.label} keeps the two in one word."
             )
+            if not is_assigned(one.text):
+                why += " The two may know different versions of Unicode."
+                yield Cause("split", "New or unassigned characters are split differently", why)
             yield Cause("split", f"Only {one.label} splits words {place}", why)
 
 
@@ -197,10 +228,14 @@ def _vocabulary(pairs: Pairs) -> Iterator[Cause]:
                 yield Cause("vocabulary", f"Only {one.label} has some tokens", why)
     for one, other in pairs:
         mine, theirs = (np.sum(each.ids == each.vocabulary.unknown_id) for each in (one, other))
+        longest = model_table(one.engine).settings.get("max_input_chars_per_word")
+        if mine > theirs and longest and len(one.text) > longest:
+            why = f"{one.label} makes a word of more than {longest:,} characters one unknown token. {other.label} cuts it."
+            yield Cause("unknown", f"Only {one.label} gives up on long words", why)
         if mine > theirs:
             why = (
                 f"{one.label} gives {mine} and {other.label} gives {theirs} for the same words. "
-                "Compare their byte fallback, their longest word, and whether unknown tokens fuse."
+                "Compare their byte fallback, and whether unknown tokens fuse."
             )
             yield Cause("unknown", f"{one.label} gives more unknown tokens", why)
 
@@ -210,24 +245,44 @@ def _model(pairs: Pairs, rules: Rules) -> Iterator[Cause]:
     same = "Both have these tokens and see the same words"
     if a.engine.algorithm != b.engine.algorithm:
         yield Cause("model", "The algorithms differ", f"{same}, but A is {a.engine.algorithm}, B {b.engine.algorithm}.")
-    for one, other in pairs:
-        if one.label == rules.looks_up_words and len(one.ids) == len(one.stream.word_starts):
-            why = f"{one.label} takes a word that is in its vocabulary whole (ignore_merges). {other.label} merges it."
-            yield Cause("model", f"Only {one.label} looks whole words up", why)
-    for (one, other), merges in zip(pairs, (rules.only_a, rules.only_b), strict=True):
-        # The other side is left holding the two halves of a merge that it lacks.
-        held = one.side.partners[merges]
-        for halves in pairwise(other.ids.tolist()):
-            for merge in merges[(held[:, 0] == halves[0]) & (held[:, 1] == halves[1])].tolist():
-                why = f"{one.label} merges {' with '.join(map(one.spelled, merge))}. {other.label} has no such merge."
-                yield Cause("model", f"{other.label} lacks a merge", why)
+    yield from _merges(pairs)
     for token_id in np.intersect1d(rules.rescored, [*a.ids, *b.side.partners[b.ids]]).tolist():
         yield Cause("model", "Tokens have other scores", f"{same}, but they score {a.spelled(token_id)} differently.")
-    if a.engine.algorithm == "BPE":
-        yield Cause("model", "Merges apply in another order", f"{same}, but another merge wins.")
-    yield Cause("model", "The models break a tie differently", f"{same}, but they choose differently among them.")
+    if a.engine.algorithm == "Unigram":
+        a_score, b_score = (model_table(each.engine).scores.take(each.ids, mode="clip").sum() for each in (a, b))
+        if np.isclose(a_score, b_score):
+            yield Cause("model", "Ties are broken differently", f"{same}. Both ways to cut it score {a_score:.2f}.")
+    yield Cause("model", "The models choose other tokens", f"{same}, but they choose differently among them.")
+
+
+def _merges(pairs: Pairs) -> Iterator[Cause]:
+    """Replay both sides' merges over the tokens that differ, up to the first merge that only one of them makes."""
+    a, b = pairs[0]
+    start, tail = common_ends(a.side.partners[a.ids], b.ids)
+    made: dict[Reading, list[tuple[int, int]]] = {}
+    for one, other in pairs:
+        steps = one.steps(start, len(one.ids) - tail)
+        if not isinstance(steps, Merging):
+            return
+        if steps.taken_whole and not model_table(other.engine).settings.get("ignore_merges"):
+            why = f"{one.label} takes a word that is in its vocabulary whole (ignore_merges). {other.label} merges it."
+            yield Cause("model", f"Only {one.label} looks whole words up", why)
+        made[one] = [(merge.left, merge.right) for merge in steps.merges]
+    sentences = []
+    for one, other in pairs:
+        translated = [(merge, tuple(one.side.partners[list(merge)].tolist())) for merge in made[one]]
+        for merge, theirs in [each for each in translated if each[1] not in made[other]][:1]:
+            sentences.append(f"{one.label} merges {' with '.join(map(one.spelled, merge))}")
+            if model_table(other.engine).merge_of(*theirs) is None:
+                yield Cause(
+                    "model", f"{other.label} lacks a merge", f"{sentences[-1]}. {other.label} has no such merge."
+                )
+    if sentences:
+        yield Cause("model", "Merges apply in another order", f"{' first, while '.join(sentences)} first.")
 
 
 def _class_of(char: str) -> str:
+    if unicodedata.name(char, "").startswith(("CJK UNIFIED", "CJK COMPATIBILITY")):
+        return HAN
     category = "Z" if char.isspace() and char not in "\x1c\x1d\x1e\x1f" else unicodedata.category(char)
     return CLASSES.get(category) or CLASSES[category[0]]

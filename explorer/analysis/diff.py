@@ -11,9 +11,10 @@ import numpy as np
 from explorer.analysis import probes
 from explorer.analysis.causes import Cause, Stage, cause_of, quoted, renumbered
 from explorer.analysis.overlap import Overlap, overlap
-from explorer.analysis.rules import SUSPECTS, Model, Rules, compare_rules
+from explorer.analysis.rules import SUSPECTS, Rules, compare_rules, contests
 from explorer.analysis.settings import Setting, added_tokens, settings, template_changes
 from explorer.analysis.shrinking import shrink
+from explorer.analysis.tables import label
 from explorer.analysis.trials import REFUSED, Symptom, Trials
 from explorer.core import limits
 from explorer.core.text import utf8
@@ -85,8 +86,7 @@ def diff(a: Tokenizer, b: Tokenizer, texts: str | Iterable[str] = ()) -> Diff:
     own = [texts] if isinstance(texts, str) else list(texts)
     limits.TEXT.check(sum(len(utf8(text)) for text in own))
     tokens = overlap(a.vocabulary, b.vocabulary)
-    models = Model(a), Model(b)
-    rules = compare_rules(*models, tokens)
+    rules = compare_rules(a.engine, b.engine, tokens)
     trials = Trials(a, b, tokens)
     topics = {YOUR_TEXT: own, **probes.built_in()}
     topics["special tokens"] = probes.of_special_tokens(a, b)
@@ -103,20 +103,24 @@ def diff(a: Tokenizer, b: Tokenizer, texts: str | Iterable[str] = ()) -> Diff:
         symptoms[YOUR_TEXT] = np.append(trials.symptoms(pieces), symptoms[YOUR_TEXT])
     findings = [*_inserted(a, b), *_kinds(_varied(topics, symptoms), trials, rules)]
     if len(tokens.moved) and not any(finding.stage == "ids" for finding in findings):
-        a_id = int(tokens.moved[0])
+        a_id = max(tokens.moved[:1000].tolist(), key=lambda token_id: a.vocabulary.bytes_of(token_id).isalpha())
         b_id = int(tokens.a_to_b[a_id])
-        cause = renumbered(quoted(a.convert_ids_to_tokens(a_id)[0]), a_id, b_id)
+        cause = renumbered(quoted(label(a.vocabulary, a_id)), a_id, b_id)
         findings.append(Finding(cause.stage, cause.title, cause.why, None, [a_id], [b_id]))
     findings.sort(key=lambda finding: (not finding.in_your_text, get_args(Stage).index(finding.stage)))
-    described = settings(a, b, *models), added_tokens(a, b), template_changes(a, b)
+    described = settings(a, b), added_tokens(a, b), template_changes(a, b)
     return Diff(a, b, findings, tried, seen, tokens, rules, *described)
 
 
 def _targeted(a: Tokenizer, b: Tokenizer, tokens: Overlap, rules: Rules) -> list[str]:
-    changed = ((a, tokens.only_a), (b, tokens.only_b), (a, tokens.moved))
+    changed = ((a, tokens.only_a), (b, tokens.only_b), (a, tokens.moved), (a, rules.rescored))
     suspects = [side.vocabulary.bytes_of(token_id) for side, ids in changed for token_id in ids[:SUSPECTS].tolist()]
-    contests = [raw.decode(errors="ignore") for raw in rules.contests]
-    return probes.around(rules.suspects + suspects) + contests
+    contested = []
+    for side, merges in ((a, rules.only_a), (b, rules.only_b), (a, rules.reordered)):
+        for merge in merges[:SUSPECTS]:
+            suspects.append(b"".join(map(side.vocabulary.bytes_of, merge)))
+            contested += [raw.decode(errors="ignore") for raw in contests(side.engine, merge)]
+    return probes.around(suspects) + contested
 
 
 def _inserted(a: Tokenizer, b: Tokenizer) -> Iterator[Finding]:
@@ -165,7 +169,7 @@ def _kinds(samples: list[tuple[str, str, int]], trials: Trials, rules: Rules) ->
             causes[shortest] = cause_of(shortest, trials, rules)
         kinds.setdefault(causes[shortest].title, {})[shortest] = None
         if topic == YOUR_TEXT:
-            yours.add(causes[shortest].title)
+            yours.add(shortest)
     for title, texts in kinds.items():
         text = min(
             texts, key=lambda text: (len(text), not text.isprintable(), not text.isalnum(), max(text, default=""))
@@ -173,8 +177,9 @@ def _kinds(samples: list[tuple[str, str, int]], trials: Trials, rules: Rules) ->
         cause = causes[text]
         encoded = (side.encode([text])[0] for side in (trials.a, trials.b))
         a_ids, b_ids = (None if REFUSED in ids else ids.tolist() for ids in encoded)
-        others = tuple(islice((other for other in texts if other != text), OTHERS))
-        yield Finding(cause.stage, title, cause.why, text, a_ids, b_ids, others, title in yours)
+        familiar_first = sorted(texts, key=lambda other: (other not in yours, max(other, default=""), len(other)))
+        others = tuple(other for other in familiar_first if text not in other)[:OTHERS]
+        yield Finding(cause.stage, title, cause.why, text, a_ids, b_ids, others, not yours.isdisjoint(texts))
 
 
 def _shrunk(text: str, symptom: int, trials: Trials) -> str:

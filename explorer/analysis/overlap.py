@@ -1,8 +1,9 @@
 """Match two vocabularies by the bytes that their tokens stand for."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import eq
 
 import numpy as np
 
@@ -32,27 +33,27 @@ class Overlap:
 
 
 def overlap(a: Vocabulary, b: Vocabulary) -> Overlap:
-    """Pair `Ġthe` with `▁the`. Of tokens with the same bytes, such as `ing` and `##ing`, like goes with like first."""
+    """Pair `Ġthe` with `▁the`. Of tokens with the same bytes, such as `A` and `<0x41>`, like goes with like first."""
     a_to_b, b_to_a = np.full(len(a), UNMATCHED), np.full(len(b), UNMATCHED)
-    a_keys, b_keys = _keys(a), _keys(b)
-
-    def pair(a_ids: list[int], b_ids: list[int]) -> None:
-        a_to_b[a_ids], b_to_a[b_ids] = b_ids, a_ids
 
     def left() -> tuple[Ints, Ints]:
         return np.flatnonzero(a.present & (a_to_b == UNMATCHED)), np.flatnonzero(b.present & (b_to_a == UNMATCHED))
 
-    def pair_by(part: Callable[[tuple[bytes, int]], Hashable]) -> None:
+    def pair(a_keys: Sequence[bytes], b_keys: Sequence[bytes]) -> None:
         a_left, b_left = left()
-        waiting = {part(b_keys[token_id]): token_id for token_id in b_left[::-1].tolist()}
-        partners = np.array([waiting.pop(part(a_keys[token_id]), UNMATCHED) for token_id in a_left.tolist()], np.int64)
-        pair(a_left[partners != UNMATCHED].tolist(), partners[partners != UNMATCHED].tolist())
+        waiting = {b_keys[token_id]: token_id for token_id in b_left[::-1].tolist()}
+        partners = np.array([waiting.pop(a_keys[token_id], UNMATCHED) for token_id in a_left.tolist()], np.int64)
+        a_to_b[a_left] = partners
+        b_to_a[partners[partners != UNMATCHED]] = a_left[partners != UNMATCHED]
 
+    a_bytes, b_bytes = all_bytes(a), all_bytes(b)
+    a_keys, b_keys = _keys(a, a_bytes), _keys(b, b_bytes)
+    # A vocabulary may hold one token twice, so those that kept their id go first.
     size = min(len(a), len(b))
-    in_place = np.fromiter(map(tuple.__eq__, a_keys, b_keys), bool, size) & a.present[:size] & b.present[:size]
-    pair(np.flatnonzero(in_place).tolist(), np.flatnonzero(in_place).tolist())
-    pair_by(lambda key: key)
-    pair_by(lambda key: key[0])
+    kept = np.flatnonzero(np.fromiter(map(eq, a_keys, b_keys), bool, size) & a.present[:size] & b.present[:size])
+    a_to_b[kept] = b_to_a[kept] = kept
+    pair(a_keys, b_keys)
+    pair(a_bytes, b_bytes)
     return Overlap(a_to_b, b_to_a, *left())
 
 
@@ -61,14 +62,19 @@ def all_bytes(vocabulary: Vocabulary) -> list[bytes]:
     return [blob[start:end] for start, end in pairwise(vocabulary.edges.tolist())]
 
 
-def _keys(vocabulary: Vocabulary) -> list[tuple[bytes, int]]:
-    """Each token's bytes, and a number that tells it from other spellings of them."""
-    notation = vocabulary.notation
-    variants = np.zeros(len(vocabulary), np.int64)
+def _keys(vocabulary: Vocabulary, raw: list[bytes]) -> list[bytes]:
+    """Each token's bytes, marked to tell it from other spellings of them.
+
+    A token that can only start a word gets a space: WordPiece's `the` and `##ing` are `▁the` and `ing` in a GGUF.
+    """
+    notation, keys = vocabulary.notation, list(raw)
+    if notation.continuing_prefix or notation.word_suffix:
+        for token_id, spelling in enumerate(vocabulary.spellings):
+            if spelling and token_id not in vocabulary.added:
+                starts = keys[token_id] == spelling.encode() or not spelling.startswith(notation.continuing_prefix)
+                ends = notation.word_suffix and spelling.endswith(notation.word_suffix)
+                keys[token_id] = b" " * bool(notation.continuing_prefix and starts) + raw[token_id] + b" " * bool(ends)
     if notation.byte_fallback:
-        variants += vocabulary.kind_codes == Kind.BYTE.code
-    if notation.continuing_prefix:
-        variants += [2 * (text or "").startswith(notation.continuing_prefix) for text in vocabulary.spellings]
-    if notation.word_suffix:
-        variants += [4 * (text or "").endswith(notation.word_suffix) for text in vocabulary.spellings]
-    return list(zip(all_bytes(vocabulary), variants.tolist(), strict=True))
+        for token_id in np.flatnonzero(vocabulary.kind_codes == Kind.BYTE.code).tolist():
+            keys[token_id] += b"\xff"  # never part of UTF-8
+    return keys

@@ -33,6 +33,7 @@ LENGTHS = [*range(1, 20), 31, 32, 33, 64, 65, 100, 101, 129, 201, 257, 513, 1025
 GUARDS = {"L": "ǂ", "M": "ǂ", "N": "߉", "Z": "\u1680", "C": "\u1680"}
 GUARD = "⸘"
 CONTINUATIONS = bytes(range(0x80, 0xC0))
+MOST_TOKENS = 300_000
 MIXTURES = 20_000
 COMPLETIONS = 12
 
@@ -59,7 +60,7 @@ def built_in() -> dict[str, list[str]]:
         "code and punctuation": _placed([*CODE.split(), *map("".join, product(string.punctuation, repeat=2))]),
         "long runs": [char * length for char in "aA-=.*#中" for length in LENGTHS],
         "character classes": [*map("".join, product(MORE_ATOMS, repeat=3)), *map("".join, product(ATOMS, repeat=4))],
-        "Unicode": _sweep(),
+        f"Unicode {unicodedata.unidata_version}": _sweep(),
     }
     return {topic: list(dict.fromkeys(texts)) for topic, texts in topics.items()}
 
@@ -77,6 +78,7 @@ def of_vocabularies(a: Tokenizer, b: Tokenizer) -> list[str]:
     """Each token alone and inside a longer word, then random rows of tokens.
 
     Alone is not enough: some models look a whole word up before they merge, and others put a space before it.
+    A vocabulary of more than MOST_TOKENS is sampled evenly.
     """
     rng = random.Random(0)
     texts: dict[str, None] = {}
@@ -84,7 +86,8 @@ def of_vocabularies(a: Tokenizer, b: Tokenizer) -> list[str]:
     for side in (a, b):
         byte_level = side.vocabulary.notation.byte_level
         guard = "9" if side.vocabulary.notation.continuing_prefix else GUARDS["L"]
-        new = [raw for raw in all_bytes(side.vocabulary) if raw and (raw, byte_level) not in seen]
+        tokens = all_bytes(side.vocabulary)[:: len(side.vocabulary) // MOST_TOKENS + 1]
+        new = [raw for raw in tokens if raw and (raw, byte_level) not in seen]
         seen.update((raw, byte_level) for raw in new)
         alone = [text for raw in new for text in _completed(raw, rng)]
         texts |= dict.fromkeys(alone)
@@ -104,7 +107,7 @@ def around(suspects: Iterable[bytes]) -> list[str]:
     neighbours = ["", *string.printable, *GUARDS.values(), GUARD]
     texts: list[str] = []
     for raw in suspects:
-        texts += _completed(raw, rng, tries=200)
+        texts += _completed(raw, rng, tries=200, any_character=True)
         for text in _completed(raw, rng, tries=1):
             texts += [text + each for each in [*neighbours, text]] + [each + text for each in neighbours]
     return list(dict.fromkeys(texts))
@@ -120,13 +123,25 @@ def _placed(texts: Iterable[str]) -> list[str]:
 
 
 def _sweep() -> list[str]:
-    """Every character of the first two planes and a sample of the rest, each between a space and a contraction."""
-    codes = [*range(0x80, 0xD800), *range(0xE000, 0x20000), *range(0x2F800, 0x2FA20), *range(0xE0000, 0xE0200)]
-    codes += [*range(0x20000, 0x32400, 16), *range(0x32400, 0x110000, 0x400)]
-    return [" " + "'s ".join(map(chr, codes[start : start + 16])) + "'s" for start in range(0, len(codes), 16)]
+    """Every character, but only a sample of rare Han and private use, each between a space and a contraction."""
+    codes = [*range(0x80, 0xD800), *range(0xF900, 0x20000), *range(0x2F800, 0x2FA20), *range(0xE0000, 0xE0200)]
+    codes += [*range(0x20000, 0x32400, 16), *range(0xE000, 0xF900, 64), *range(0xF0000, 0x110000, 0x1000)]
+    chars = list(filter(is_assigned, map(chr, codes)))
+    return [" " + "'s ".join(chars[start : start + 16]) + "'s" for start in range(0, len(chars), 16)]
 
 
-def _completed(raw: bytes, rng: random.Random, tries: int = COMPLETIONS) -> Iterator[str]:
+def is_assigned(text: str) -> bool:
+    """Whether Python's Unicode tables know all of a text.
+
+    Runtimes class newer characters by the age of their own tables. That is no fault of a conversion, and would set
+    every GGUF apart from its source, so probes go without them.
+    """
+    return "Cn" not in map(unicodedata.category, text)
+
+
+def _completed(
+    raw: bytes, rng: random.Random, tries: int = COMPLETIONS, *, any_character: bool = False
+) -> Iterator[str]:
     """A token as text. One that starts or ends inside a character is completed in several ways."""
     try:
         yield raw.decode()
@@ -139,7 +154,7 @@ def _completed(raw: bytes, rng: random.Random, tries: int = COMPLETIONS) -> Iter
         )
         data = (start.encode()[:-stray] if stray else b"") + raw + bytes(rng.choices(CONTINUATIONS, k=3))
         text = data.decode(errors="ignore")
-        if raw in text.encode():
+        if raw in text.encode() and (any_character or is_assigned(text)):
             yield text
             if not (tries := tries - 1):
                 return

@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from explorer.analysis.rules import Model
+from explorer.analysis.tables import model_table
 from explorer.core.frame import Slot
 from explorer.core.pipeline import steps
 from explorer.core.tokenizer import Tokenizer
@@ -27,8 +27,8 @@ class Setting:
         return self.a == self.b
 
 
-def settings(a: Tokenizer, b: Tokenizer, a_model: Model, b_model: Model) -> list[Setting]:
-    return _side_by_side(_described(a, a_model), _described(b, b_model))
+def settings(a: Tokenizer, b: Tokenizer) -> list[Setting]:
+    return _side_by_side(_described(a), _described(b))
 
 
 def added_tokens(a: Tokenizer, b: Tokenizer) -> list[Setting]:
@@ -62,8 +62,8 @@ def _side_by_side(a: dict[str, str], b: dict[str, str]) -> list[Setting]:
     return [Setting(name, a.get(name, NONE), b.get(name, NONE)) for name in a | b]
 
 
-def _described(tokenizer: Tokenizer, model: Model) -> dict[str, str]:
-    spec, info = tokenizer.engine.spec(), tokenizer.info
+def _described(tokenizer: Tokenizer) -> dict[str, str]:
+    spec, model, info = tokenizer.engine.spec(), model_table(tokenizer.engine), tokenizer.info
     flags = {flag: model.settings.get(flag) for flag in MODEL_FLAGS}
     described = {
         "Model": _step({"type": tokenizer.engine.algorithm, **flags}),

@@ -10,7 +10,7 @@ from explorer.analysis.causes import code_point_names
 from explorer.analysis.compare import Comparison, Stretch
 from explorer.analysis.diff import Diff, Finding
 from explorer.analysis.parting import Parting, common_ends
-from explorer.core.text import visible
+from explorer.analysis.tables import label
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints
 from explorer.reports.blocks import Block, Code, Facts, Heading, Literally, Pieces, Table, Text
@@ -136,7 +136,7 @@ def diff_json(diff: Diff) -> dict[str, Any]:
             "only_b": tokens.only_b.tolist(),
             "moved": np.column_stack([tokens.moved, tokens.a_to_b[tokens.moved]]).tolist(),
         },
-        "merges": {"only_a": len(rules.only_a), "only_b": len(rules.only_b), "reordered": rules.reordered},
+        "merges": {"only_a": len(rules.only_a), "only_b": len(rules.only_b), "reordered": len(rules.reordered)},
         "rescored": len(rules.rescored),
         "settings": [asdict(setting) | {"same": setting.same} for setting in diff.settings],
         "added_tokens": [asdict(setting) for setting in diff.added_tokens],
@@ -152,13 +152,15 @@ def diff_report(diff: Diff) -> list[Block]:
 
 
 def diff_summary(diff: Diff) -> list[Block]:
-    sides = [(label, f"{side.name} ({side.info.format})") for label, side in (("A", diff.a), ("B", diff.b))]
+    sides = [(name, f"{side.name} ({side.info.format})") for name, side in (("A", diff.a), ("B", diff.b))]
     blocks: list[Block] = [Facts(sides), Text(_verdict(diff), "warning" if diff.differs else "good")]
     tokens = diff.vocabulary
     if (tokens.shared - len(tokens.moved)) * 2 < min(diff.a.vocab_size, diff.b.vocab_size):
         blocks.append(Text("Most ids mean something else to the other side, so neither can stand in for the other."))
     # These change what a model is sent or where it stops, though no probe's ids show it.
     unseen = [row.name for row in diff.settings if not row.same and row.name.startswith(("Chat", "bos_", "eos_"))]
+    if not diff.differs and any(map(len, [tokens.only_a, tokens.only_b, *vars(diff.rules).values()])):
+        blocks.append(Text("Some tokens, merges or scores differ, though no probe showed it: see Vocabulary."))
     if unseen:
         blocks.append(Text(f"Also different, under Settings: {', '.join(unseen)}.", "warning"))
     return blocks
@@ -174,14 +176,14 @@ def finding_report(diff: Diff, finding: Finding, number: int) -> list[Block]:
             rows.append(("Code points", f"{code_point_names(text)} ({size})"))
     start, end = common_ends(np.array(finding.a_ids or []), np.array(finding.b_ids or []))
     skipped = max(start - CONTEXT, 0)
-    for label, side, ids in (("A", diff.a, finding.a_ids), ("B", diff.b, finding.b_ids)):
+    for name, side, ids in (("A", diff.a, finding.a_ids), ("B", diff.b, finding.b_ids)):
         if ids:
             near = np.array(ids[skipped:])
             marked = range(start - skipped, min(len(near) - end, TOKENS_SHOWN))
             since = f" from token {skipped:,}" * bool(skipped)
-            rows += [(f"{label} tokens{since}", _pieces(side, near, marked)), (f"{label} ids{since}", _ids(near))]
+            rows += [(f"{name} tokens{since}", _pieces(side, near, marked)), (f"{name} ids{since}", _ids(near))]
         else:
-            rows.append((f"{label} tokens", "an error" if ids is None else "none"))
+            rows.append((f"{name} tokens", "an error" if ids is None else "none"))
     if finding.others:
         rows.append(("Others like it", Pieces([_literally(other).text for other in finding.others])))
     return [*blocks, Text(finding.why), Facts(rows)]
@@ -223,12 +225,14 @@ def _vocabulary(diff: Diff) -> list[Block]:
         ("Only in A", len(tokens.only_a), _pieces(a, tokens.only_a, most=5)),
         ("Only in B", len(tokens.only_b), _pieces(b, tokens.only_b, most=5)),
     ]
-    for label, side, merges in (("A", a, rules.only_a), ("B", b, rules.only_b)):
+    for name, side, merges in (
+        ("Merges of shared tokens only in A", a, rules.only_a),
+        ("Merges of shared tokens only in B", b, rules.only_b),
+        ("Merges next to a change of order", a, rules.reordered),
+    ):
         if len(merges):
             spelled = [" + ".join(_pieces(side, merge).texts) for merge in merges[:CONTEXT]]
-            rows.append((f"Merges of shared tokens only in {label}", len(merges), Pieces(spelled)))
-    if rules.reordered:
-        rows.append(("Merges out of order", rules.reordered, None))
+            rows.append((name, len(merges), Pieces(spelled)))
     if len(rules.rescored):
         rows.append(("Shared, with another score", len(rules.rescored), _pieces(a, rules.rescored, most=5)))
     return [Heading("Vocabulary"), Table(["By their bytes", "Count", "Such as"], rows)]
@@ -256,13 +260,11 @@ def _named(tokenizer: Tokenizer) -> dict[str, Any]:
 
 
 def _pieces(tokenizer: Tokenizer, ids: Ints, marked: Sequence[int] = (), *, most: int = TOKENS_SHOWN) -> Pieces:
-    """Tokens as they are spelled, except that a byte-level spelling is read back into text."""
     vocabulary = tokenizer.vocabulary
 
     def shown(token_id: int) -> str:
-        if not 0 <= token_id < len(vocabulary) or (spelling := vocabulary.spellings[token_id]) is None:
-            return f"no id {token_id}"
-        return visible(vocabulary.bytes_of(token_id)) if vocabulary.notation.byte_level else spelling
+        known = 0 <= token_id < len(vocabulary) and vocabulary.present[token_id]
+        return label(vocabulary, token_id) if known else f"no id {token_id}"
 
     texts = [_literally(shown(token_id)).text for token_id in ids[:most].tolist()]
     return Pieces(texts + [f"… {len(ids) - most:,} more"] * (len(ids) > most), list(marked))
