@@ -131,13 +131,15 @@ def _advance(page: Page, field: str) -> None:
 
 def _fallback(page: Page, field: str) -> str:
     default = str(page.declared[field].default)
-    return default if default != page[field] else sources.DEFAULT
+    return sources.DEFAULT if default and default == page[field] else default
 
 
 def picker(page: Page, field: str, label: str, **attributes: str) -> Node:
     """The box, its list of suggestions, and Open file. Put `picker_status` under it."""
-    with suppress(Loading):
-        tokenizer(page, field)
+    _advance(page, field)
+    if page[field]:
+        with suppress(Loading):
+            tokenizer(page, field)
     job = page.current_job(f"load {field}")
     shown = job.key.source if job and isinstance(job.key, Request) else page[field]
     choices = {source: source for source in [*page.manager.offered, *loaded(page)]}
@@ -181,7 +183,8 @@ def picker_status(page: Page, field: str) -> Child:
         way_on = [button(source, pick, field, source) for source in job.error.choices]
     elif isinstance(job.error, sources.NeedsToken):
         way_on = text_box("Your Hub token", "hub_token", size=30, type="password")
-    showing = h("span.quiet", f"Showing {current.name if current else _fallback(page, field)}.")
+    shown = current.name if current else _fallback(page, field)
+    showing = bool(shown) and h("span.quiet", f"Showing {shown}.")
     buttons = row(way_on, button("Try again", retry, field), button("Dismiss", dismiss, field), showing)
     return [notice(h("p", str(job.error)), buttons, tone="error"), notes]
 
