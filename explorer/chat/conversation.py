@@ -78,3 +78,16 @@ def text_of(message: Json) -> str:
 
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def variable_value(typed: str) -> Any:
+    """A template variable as someone types it.
+
+    >>> [variable_value(typed) for typed in ("False", "2", "26 Jul 2024", '["browser"]')]
+    [False, 2, '26 Jul 2024', ['browser']]
+    """
+    word = typed.strip().lower()
+    try:
+        return json.loads(word if word in ("true", "false") else typed)
+    except (ValueError, RecursionError):
+        return typed

@@ -72,7 +72,7 @@ def check_dataset(conversations: Iterable[tuple[int, str]], render: Callable[[An
             dataset.examples.append(Example(line, error=str(error).replace(" at line 1, column", " at column")))
             continue
         dataset.examples.append(Example(line, len(prompt), int(prompt.assistant_mask.sum()), prompt.warnings))
-        dataset.sample = dataset.sample or prompt
+        dataset.sample = prompt if dataset.sample is None else dataset.sample
         dataset.notes |= dict.fromkeys(prompt.notes[: max(MOST_NOTES - len(dataset.notes), 0)])
     if not dataset.examples:
         raise ExplorerError("The file has no conversations. Write one on each line, as JSON.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from explorer.chat.conversation import SYSTEM_ROLES
-from explorer.chat.prompt import Prompt, count
+from explorer.chat.prompt import Prompt, count, whole
 from explorer.chat.request import Request
 from explorer.core.errors import ExplorerError
 
@@ -26,11 +26,15 @@ class Fit:
         return (self.prompt.remaining or 0) >= 0
 
 
-def fit(prompt: Prompt) -> Fit:
+def fit(prompt: Prompt, *, max_tokens: int | None = None) -> Fit:
     """Drop as little as will do. System messages and the last turn stay, and a tool call goes with its results."""
-    if prompt.context_window is None:
+    window = prompt.context_window
+    if max_tokens is not None:
+        wanted = whole("max_tokens", max_tokens, 1) + prompt.reserve
+        window = min(window or wanted, wanted)
+    if window is None:
         raise ExplorerError(f"The context window of {prompt.tokenizer.name} isn't known. Give one to fit into.")
-    request, room = prompt.request, prompt.context_window - prompt.reserve
+    request, room = prompt.request, window - prompt.reserve
     if len(prompt) <= room:
         return Fit(prompt, prompt, [], request.source)
     groups = _droppable(request)
@@ -43,7 +47,7 @@ def fit(prompt: Prompt) -> Fit:
 
     dropped = first(bisect_left(range(len(groups)), True, key=fits))
     shorter = _less(request, dropped)
-    fitted = Prompt(shorter, prompt.format, context_window=prompt.context_window, reserve=prompt.reserve)
+    fitted = Prompt(shorter, prompt.format, context_window=window, reserve=prompt.reserve)
     return Fit(prompt, fitted, sorted(dropped), request.without(dropped))
 
 

@@ -289,7 +289,7 @@ def _continues(item: Json, previous: Json, messages: list[Json]) -> bool:
 def _merge(message: Json, more: Json) -> None:
     for key in ("tool_calls", REASONING_KEYS[0], "content"):
         if key in more:
-            old, new = message.get(key), more[key]
-            if key == "content" and old is not None:
+            old, new = message.get(key, ()), more[key]
+            if key == "content" and key in message:
                 old, new = ([{"type": "text", "text": str(x)}] if not isinstance(x, list) else x for x in (old, new))
-            message[key] = old + new if type(old) is type(new) else new
+            message[key] = old + new if type(old) is type(new) and type(new) in (str, list) else new

@@ -93,14 +93,16 @@ def _tagged(message: Json, field: str) -> Json:
 
 def _trial(source: str, role: str, content: Any, arguments: Any) -> str:
     """A short conversation with `content` in a message of this role, or "" if the template fails on it."""
-    question, answer = {"role": "user", "content": "Q"}, {"role": "assistant", "content": "A"}
+    question: Json = {"role": "user", "content": "Q"}
+    answer: Json = {"role": "assistant", "content": "A"}
     call = {"id": "call00001", "type": "function", "function": {"name": "f", "arguments": arguments}}
-    message = {"role": role, "content": content}
-    messages = {
+    message: Json = {"role": role, "content": content}
+    by_role: dict[str, list[Json]] = {
         "user": [message, answer],
         "assistant": [question, message],
         "tool": [question, answer | {"content": "", "tool_calls": [call]}, message | {"tool_call_id": call["id"]}],
-    }.get(role, [message, question])
+    }
+    messages = by_role.get(role, [message, question])
     try:
         renderer = TemplateRenderer(source, dict.fromkeys(("bos_token", "eos_token"), ""))
         return renderer.verbatim(Conversation(messages, add_generation_prompt=False)).text

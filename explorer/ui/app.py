@@ -21,7 +21,7 @@ from explorer.ui.page import Tab
 from explorer.ui.routes import STATIC, routes
 
 #: The modules that each have a TAB, in the page's order.
-TABS = ["explore"]
+TABS = ["explore", "chat"]
 SWEEP_SECONDS = 5
 
 
