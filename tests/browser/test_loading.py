@@ -1,0 +1,93 @@
+import base64
+import json
+
+from playwright.sync_api import expect
+
+from tests.support import tiny
+
+HOSTILE = ["<img src=x onerror=window.ran=1>", "${window.ran=1}", "{{constructor.constructor('window.ran=1')()}}"]
+
+
+def open_files(user, *files):
+    user.upload(user.page.get_by_label("Open file").first, *files)
+
+
+def test_a_folder_loads_and_is_described(user, folders):
+    user.load(folders["wordpiece"])
+    user.write("the foxes")
+    assert user.count() == 5
+    user.page.get_by_role("button", name="WordPiece ·").click()
+    expect(user.page.locator("#tokenizer-info")).to_contain_text("pad_token")
+
+
+def test_a_preset_is_chosen_with_the_keyboard(user):
+    user.page.focus("#tokenizer-input")
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        user.page.keyboard.press(key)
+    expect(user.page.get_by_role("button", name="BPE · 32,000 tokens")).to_be_visible()
+    expect(user.page.locator("#tokenizer-input")).to_have_value("mistral-v1")
+
+
+def test_a_failed_load_keeps_the_text_the_tokenizer_and_what_was_typed(user, folders, tmp_path):
+    user.load(folders["wordpiece"])
+    user.write("the foxes")
+    (tmp_path / "tokenizer.json").write_text('{"version": "1.0", "model": {')
+    user.load(tmp_path)
+    expect(user.page.get_by_role("alert")).to_contain_text("tokenizer.json")
+    expect(user.page.locator("#tokenizer-input")).to_have_value(str(tmp_path))
+    assert (user.text(), user.count()) == ("the foxes", 5)
+    tiny.write_folder(tmp_path, tiny.byte_bpe())
+    user.click("Try again")
+    assert (user.page.get_by_role("alert").count(), user.count()) == (0, 4)
+
+
+def test_two_sessions_see_nothing_of_each_other(visit, folders):
+    first, second = visit(), visit()
+    open_files(first, *folders["wordpiece"].iterdir())
+    first.write("the secret")
+    name = first.page.input_value("#tokenizer-input")
+    assert name.endswith("(this session)") and first.count() == 9
+    second.write("the fox")
+    assert name not in second.page.content() and "secret" not in second.page.content()
+    second.load(name)
+    expect(second.page.get_by_role("alert")).to_contain_text("session")
+    assert (second.count(), first.count()) == (3, 9)
+
+
+def test_markup_stays_text_when_typed_or_in_a_vocabulary(user, tmp_path):
+    config = {"bos_token": HOSTILE[0], "chat_template": "{{ bos_token }}{{ messages[-1].content }}"}
+    folder = tiny.write_folder(tmp_path / "${window.ran=1}<b>", tiny.byte_bpe(specials=HOSTILE), **config)
+    user.write(" ".join(HOSTILE))
+    assert user.page.inner_text("#tokens") == "<s>" + " ".join(HOSTILE)
+    user.load(folder)
+    user.page.get_by_role("button", name="BPE ·").click()
+    assert user.page.locator("#tokens .special").all_text_contents() == HOSTILE
+    user.page.locator("#tokens .special").first.click()
+    for control in ("Table", "Ids", "Why these tokens?"):
+        user.click(control)
+    for tab in user.page.get_by_role("tab").all_text_contents():
+        user.tab(tab.strip())
+    user.load(f"{tmp_path}/{HOSTILE[0]}/x")
+    expect(user.page.get_by_role("alert").first).to_contain_text(HOSTILE[0])
+    assert user.page.locator("#explorer img").count() == 0
+    assert user.page.evaluate("window.ran") is None
+
+
+def test_an_unknown_rank_file_asks_for_its_pattern(user, tmp_path):
+    tokens = [bytes([byte]) for byte in range(256)] + [b"ab", b" ab"]
+    (tmp_path / "own.tiktoken").write_bytes(
+        b"".join(b"%s %d\n" % (base64.b64encode(t), n) for n, t in enumerate(tokens))
+    )
+    user.write("ab ab")
+    open_files(user, tmp_path / "own.tiktoken")
+    user.page.get_by_label("Split pattern").fill(r"\w+|\W")
+    user.click("Try again")
+    assert user.count() == 3
+
+
+def test_a_tab_that_is_not_showing_does_no_work(user):
+    user.tab("Compare")
+    user.tab("Explore")
+    with user.page.expect_response("**/explorer/update") as answered:
+        user.write("typed")
+    assert set(json.loads(answered.value.text())["trees"]) == {"header", "explore"}
