@@ -146,20 +146,17 @@ class SentencePieceEngine(Engine):
 
     def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream:
         parts = self._parts(text, split_special_tokens)
-        chunks = [
-            (self.pieces.normalize(part.text, part.add_space) if part.token_id is None else part.text)
-            .replace(self.pieces.space, " ")
-            .encode()
-            for part in parts
-        ]
+        texts = [self.pieces.normalize(text, add_space) if n is None else text for text, n, add_space in parts]
+        chunks = [each.replace(self.pieces.space, " ").encode() for each in texts]
         data, edges = b"".join(chunks), edges_of(np.array([len(chunk) for chunk in chunks], np.int64))
-        added = np.flatnonzero([part.token_id is not None for part in parts])
+        added = [index for index, part in enumerate(parts) if part.token_id is not None]
         starts = np.zeros(len(data) + 1, bool)
         if self.pieces.word_split:
             array = np.frombuffer(data, np.uint8)
-            binds = np.isin(np.arange(256), [char.encode()[-1] for char in self.pieces.glue + " "])
-            starts[1:-1] = (array[1:] == ord(" ")) & ~binds.take(array[:-1])
-        for index in added.tolist():
+            starts[1:-1] = array[1:] == ord(" ")
+            for byte in {char.encode()[-1] for char in self.pieces.glue + " "}:
+                starts[1:-1] &= array[:-1] != byte
+        for index in added:
             starts[edges[index] : edges[index + 1]] = False
         starts[edges] = True
         return Stream(data, np.flatnonzero(starts[:-1]), edges[added])

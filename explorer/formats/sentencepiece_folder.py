@@ -13,7 +13,9 @@ from explorer.core.frame import Frame, Slot
 from explorer.core.info import NativeChat
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints
+from explorer.formats.classes import ROLES
 from explorer.formats.config import TOKENIZER_CONFIG, ModelConfig, token_id_of
+from explorer.formats.refusals import unsupported_class
 from explorer.formats.sentencepiece_classes import CHATGLM_ROLES, Rules, rules_for
 from explorer.formats.sentencepiece_engine import SentencePieceEngine
 from explorer.formats.sentencepiece_pieces import CONTROL, NORMAL, UNKNOWN, Pieces
@@ -28,7 +30,13 @@ def assemble(files: Files, file: str) -> Tokenizer:
     pieces, config = Pieces(files.read(file), file), ModelConfig(files)
     class_rules = rules_for(config)
     rules = class_rules or Rules(roles=pieces.roles)
-    maker = _maker(pieces)
+    notes, maker = list(rules.notes), _maker(pieces)
+    if config.tokenizer_class and not class_rules:
+        if not files.chosen:
+            raise ExplorerError(f"{unsupported_class(config.tokenizer_class, files)} Or open {file} for its own ids.")
+        notes.append(
+            f"These are the ids of {file}, without whatever {config.tokenizer_class[:80]}'s code does to them."
+        )
     roles = config.roles(rules.roles)
 
     spellings, piece_ids = _lay_out(pieces, rules, files)
@@ -55,9 +63,9 @@ def assemble(files: Files, file: str) -> Tokenizer:
         [*(AddedToken(token, special=True) for token in specials), *(token for _, token in config.declared_tokens)]
     )
 
-    notes, frame = list(rules.notes), rules.frame
+    frame = rules.frame
     if frame is None:
-        bos = config.setting("add_bos_token", bool, bool(maker) or config.tokenizer_class == "CodeLlamaTokenizer")
+        bos = config.setting("add_bos_token", bool, bool(maker) or config.family == "CodeLlama")
         single = ["bos"] * bos + ["A"] + ["eos"] * config.setting("add_eos_token", bool, False)
         frame = (" ".join(single), " ".join([*single, *(f"{word}:1".replace("A", "B") for word in single)]))
         if maker and class_rules and config.tokenizer.get("add_bos_token") is None:
@@ -82,7 +90,8 @@ def _mistral_chat(pieces: Pieces, files: Files, file: str) -> NativeChat:
     marks = {"[SYSTEM_PROMPT]": "v7", "[PREFIX]": "v3", "[INST]": "v2"}
     version = next((version for mark, version in marks.items() if mark in controls), "v1")
     refinements = {"v2": "v3", "v7": "v7m1"}
-    if version in refinements and any(name.endswith(f".model.{refinements[version]}") for name in files.sizes):
+    copies = [file] if ".model.v" in file else [name for name, size in files.sizes.items() if size == files.sizes[file]]
+    if version in refinements and any(name.endswith(f".model.{refinements[version]}") for name in copies):
         version = refinements[version]
     return NativeChat("mistral", f"tokenizer.model.{version}", str(files.path(file)))
 
@@ -119,15 +128,15 @@ def _space_before(pieces: Pieces, rules: Rules, config: ModelConfig) -> Literal[
 
 def _slots(layout: str, roles: dict[str, str], engine: SentencePieceEngine) -> tuple[Slot, ...]:
     slots = []
-    for word, type_id in re.findall(r"(\S+?)(?::(\d))?(?: |$)", layout):
+    for word, optional, type_id in re.findall(r"(\S+?)(\??)(?::(\d))?(?: |$)", layout):
         if word in ("A", "B"):
             slots.append(Slot(sequence="AB".index(word), type_id=int(type_id or 0)))
             continue
-        token_id = engine.token_id(roles.get(f"{word}_token", word))
-        if token_id is None or (word in ("bos", "eos", "cls", "sep") and f"{word}_token" not in roles):
+        role = f"{word}_token"
+        if (token_id := engine.token_id(roles.get(role, "" if role in ROLES else word))) is None:
             raise ExplorerError(
                 f"{TOKENIZER_CONFIG} asks for the token {word[:40]!r} around each text, and {engine.pieces.file} "
                 "has no such token. Correct the config."
             )
-        slots.append(Slot((token_id,), type_id=int(type_id or 0)))
+        slots.append(Slot((token_id,), type_id=int(type_id or 0), unless_typed=bool(optional)))
     return tuple(slots)

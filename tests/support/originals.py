@@ -12,10 +12,11 @@ import sentencepiece
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 MISTRAL = Path(find_spec("mistral_common").origin).parent / "data"
-WORDS = (
+SENTENCE = (
     "the quick brown fox jumps over a lazy dog and then people think that there is nothing in it . , ! - -- ---- ... "
     "The Fox 12 2024 9, don't I'LL café naïve 你好 世界 привет мир \" ( ) = + < > / s"
-).split()
+)
+WORDS = SENTENCE.split()
 ODD = [*" \n\t\r\0\u00a0\u2003\u3000\u200b\u200d\u0301\ufeff\ufffd\x85\x1c▁ﬁＡſİΣ½🦊한", "\r\n", "  ", "'S", "<0x41>"]
 
 
