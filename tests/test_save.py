@@ -173,3 +173,18 @@ def test_known_tokens_keep_their_ids_and_stay_special(tiny_bpe):
 def test_bad_tokens_are_refused(tiny_bpe, tokens, options, message):
     with pytest.raises(ExplorerError, match=message):
         extend(tiny_bpe, tokens, **options)
+
+
+def test_extend_save_and_load_in_transformers_is_one_command(command, tmp_path):
+    (tmp_path / "terms.txt").write_bytes("\ufeffप्रतिरक्षाविज्ञान\r\n\r\nkubectl_apply\r\n".encode())
+    words = ["extend", "-f", tmp_path / "terms.txt", "-o", tmp_path / "out"]
+    assert "resize_token_embeddings(131074)" in command(*words).out
+    assert "already exists" in command(*words).err
+    texts = ["प्रतिरक्षाविज्ञान में kubectl_apply(12345)\n\n", *TEXTS]
+    ids = [explorer.load(tmp_path / "out").encode(text).ids.tolist() for text in texts]
+    assert ids[0][1] == 131072 and 131073 in ids[0]
+    code = """
+from transformers import AutoTokenizer
+answer = AutoTokenizer.from_pretrained(request[0])(request[1])["input_ids"]
+"""
+    assert in_reference(code, [str(tmp_path / "out"), texts]) == ids

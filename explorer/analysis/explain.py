@@ -1,13 +1,13 @@
 """Why these tokens: each stage's output for some of a text's tokens, as they were cut in their context."""
 
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
 from explorer.analysis.model_steps import Steps, model_steps
 from explorer.analysis.round_trip import Loss, changes, losses, normalize, normalizer_steps
-from explorer.core.encoding import Encoding, Source
+from explorer.core.encoding import Encoding, Run, Source
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Kind
@@ -98,13 +98,17 @@ def explain_tokens(encoding: Encoding, tokens: range | None = None) -> Explanati
         window = range(max(window.start - skipped, 0), min(window.stop - skipped, len(source.ids)))
     cuts = _Cuts(source)
     start, end = cuts.widen(max(first + shift, window.start), min(stop + shift, window.stop), window)
-    before = encoding.runs[index - 1] if index and start - shift == at else None
-    after = encoding.runs[index + 1] if index + 1 < len(encoding.runs) and end - shift == at + len(run.ids) else None
-    lead, trail = (len(each.ids) if each and not (each.source or each.is_padding) else 0 for each in (before, after))
+    lead = _inserted(encoding.runs[:index][::-1]) if start - shift == at else 0
+    trail = _inserted(encoding.runs[index + 1 :]) if end - shift == at + len(run.ids) else 0
     span = range(start - shift - lead, end - shift + trail)
     whole = Explanation(encoding.tokenizer, span, count, encoding.ids[span.start : span.stop].tolist())
     inserted = [*range(lead), *range(len(span) - trail, len(span))]
     return _with_stages(replace(whole, inserted=inserted), cuts, start, end)
+
+
+def _inserted(runs: list[Run]) -> int:
+    """How many inserted tokens these runs start with."""
+    return sum(len(run.ids) for run in takewhile(lambda run: not (run.source or run.is_padding), runs))
 
 
 class _Cuts:

@@ -75,6 +75,11 @@ def assemble(tokenizer: "Tokenizer", sources: Sequence[Source], shape: Shape, *,
         return result
 
     def overflow() -> list[Encoding]:
+        if any(length and not size for length, size in zip(lengths, kept, strict=True)):
+            raise ExplorerError(
+                f"max_length {shape.max_length} leaves no room for a text beside the {inserted} inserted tokens, "
+                "so no window can hold it. Raise it."
+            )
         limits.WINDOW_TOKENS.check(np.prod([float(len(each)) for each in starts]) * max(width, sum(kept) + inserted))
         # transformers' order: every later window of the first text, then the first one with the rest of its pair.
         later = [*product(starts[0][1:], *starts[1:]), *list(product(starts[0][:1], *starts[1:]))[1:]]
