@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from explorer.analysis.documents import Document, batches
+from explorer.analysis.apart import Progress
+from explorer.analysis.documents import Corpus, Document, batches, fraction_read
 from explorer.core.errors import ExplorerError
 from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
@@ -146,18 +147,18 @@ def measure(
     documents: Iterable[Document],
     *,
     add_special_tokens: bool = True,
-    progress: Callable[[], None] = lambda: None,
+    progress: Progress = lambda fraction: None,
 ) -> list[Stats]:
     """Each tokenizer's totals, from one pass over a `Corpus` or any strings. Empty strings are not documents.
 
-    `progress` is called several times a megabyte. An exception from it cancels the work.
+    `progress` is told how much of a `Corpus` has been read. An exception from it cancels the work.
     """
     meters = [_Meter(tokenizer, add_special_tokens=add_special_tokens) for tokenizer in tokenizers]
 
     def each(texts: list[str], *, cut: bool = False) -> Iterator[Stats]:
         batch = _Batch(texts)
         for meter in meters:
-            progress()
+            progress(fraction_read(documents))
             yield meter.measure(batch, cut=cut)
 
     totals = [meter.nothing for meter in meters]
@@ -165,6 +166,11 @@ def measure(
         found = each(batch) if isinstance(batch, list) else _long_document(meters, batch, each)
         totals = [total + stats for total, stats in zip(totals, found, strict=True)]
     return totals
+
+
+def survey(tokenizers: Sequence[Tokenizer], corpus: Corpus, *, progress: Progress) -> tuple[list[Stats], list[str]]:
+    """The totals together with the corpus's notes, which are otherwise left in the process that read it."""
+    return measure(tokenizers, corpus, progress=progress), corpus.notes
 
 
 def _long_document(meters: list["_Meter"], parts: Iterator[str], each: Callable[..., Iterator[Stats]]) -> list[Stats]:

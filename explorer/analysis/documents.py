@@ -30,6 +30,7 @@ COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 JSON_RECORDS = re.compile(r"\s*(\[\s*\{|\{.*\}\s*\n\s*\{)")
 #: How much text is held at once.
 PART_CHARS = 1 << 19
+SMALL_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,13 @@ class Corpus:
         return min(self._bytes_read / max(self.size, 1), 1)
 
     @property
+    def is_small(self) -> bool:
+        """Whether it is sure to be quick to read, which a compressed file of any size is not."""
+        suffixes = {file.path.suffix.lower() for file in self.files}
+        formats = {self.format, *map(SUFFIXES.get, suffixes)}
+        return self.size < SMALL_BYTES and "parquet" not in formats and suffixes.isdisjoint(COMPRESSIONS)
+
+    @property
     def notes(self) -> list[str]:
         """How the files were read, and what was left out, each a sentence."""
         notes = [f"Read {_some(names)} as {how}." for how, names in self._read_as.items()]
@@ -100,7 +108,7 @@ class Corpus:
                 yield from self._documents(file, raw, done)
             self._bytes_read = done = done + file.size
 
-    def text_of(self, file: File) -> Iterator[str]:
+    def lines_of(self, file: File) -> Iterator[str]:
         """One file's lines, with their ends."""
         with self._reading(file), file.path.open("rb") as raw:
             yield from records.lines_of(self._decoded(file, raw))
@@ -264,6 +272,16 @@ def batches(documents: Iterable[Document]) -> Iterator[list[str] | Iterator[str]
                 batch, size = [], 0
     if batch:
         yield batch
+
+
+def parts(documents: Iterable[Document]) -> Iterator[list[str]]:
+    """Like `batches`, where it doesn't matter that the parts of a long document belong together."""
+    for batch in batches(documents):
+        yield from [batch] if isinstance(batch, list) else ([part] for part in batch)
+
+
+def fraction_read(documents: Iterable[Document]) -> float:
+    return documents.fraction if isinstance(documents, Corpus) else 0
 
 
 def _list(named: str | os.PathLike[str]) -> Iterator[File]:

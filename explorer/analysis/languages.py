@@ -1,11 +1,12 @@
 """What the same sentences cost in other languages than English."""
 
-import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
+from explorer.analysis.apart import Progress
 from explorer.analysis.corpus import Stats, measure, share
 from explorer.analysis.documents import Corpus, File
 from explorer.core.errors import ExplorerError
@@ -17,51 +18,69 @@ ENGLISH = (r"(.*[._ -])?(en|eng|english)", r"(.*[._ -])?(en|eng|english)[._ -].*
 
 
 @dataclass(frozen=True)
+class Cost:
+    """One language in one tokenizer. All but `cost` are as in `Stats`."""
+
+    name: str
+    #: The tokens that it takes for each one that the baseline takes.
+    cost: float
+    tokens: int
+    unknown_tokens: int
+    byte_tokens: int
+    lost_share: float
+    lossy: bool
+
+
+@dataclass(frozen=True)
 class Languages:
     baseline: str
-    #: Each language's totals in each tokenizer: the baseline first, then from the cheapest to the dearest.
-    stats: Mapping[str, Sequence[Stats]]
+    #: By language, the baseline first and then from the cheapest to the dearest; and in each, by tokenizer.
+    costs: Mapping[str, Sequence[Cost]]
     is_sample: bool
-
-    def costs(self, language: str) -> list[float]:
-        """For each tokenizer, the tokens that a language takes for each one that the baseline takes."""
-        pairs = zip(self.stats[language], self.stats[self.baseline], strict=True)
-        return [share(stats.tokens, baseline.tokens) for stats, baseline in pairs]
 
 
 def languages(
     tokenizers: Sequence[Tokenizer],
-    paths: Iterable[str | os.PathLike[str]] = (),
+    parallel: Corpus | None = None,
     *,
     baseline: str | None = None,
-    encoding: str = "utf-8",
-    progress: Callable[[], None] = lambda: None,
+    progress: Progress = lambda fraction: None,
 ) -> Languages:
     """Measure parallel files: one a language, with the same sentences, one a line.
 
-    With no `paths`, a small model-translated sample is measured. The `baseline` is English unless another is named.
+    With none, a small model-translated sample is measured. The `baseline` is English unless another is named.
     """
-    named = list(paths)
-    corpus = Corpus(named or SAMPLE, encoding=encoding)
+    corpus = parallel or Corpus(SAMPLE)
     files = _by_language(corpus.files)
     base = _baseline(list(files), baseline)
-
-    def totals(language: str) -> list[Stats]:
-        lines = (line.rstrip("\r\n") for line in corpus.text_of(files[language]) if not line.isspace())
-        return measure(tokenizers, lines, add_special_tokens=False, progress=progress)
-
-    expected = sum(not line.isspace() for line in corpus.text_of(files[base]))
-    if not expected:
-        raise ExplorerError(f"{files[base].name} is empty. Give one sentence a line.")
-    for file in files.values():
-        if (count := sum(not line.isspace() for line in corpus.text_of(file))) != expected:
+    costs: dict[str, list[Cost]] = {}
+    base_totals: list[Stats] = []
+    for language in sorted(files, key=lambda language: language != base):
+        lines = (line.rstrip("\r\n") for line in corpus.lines_of(files[language]) if not line.isspace())
+        totals = measure(
+            tokenizers, lines, add_special_tokens=False, progress=lambda _: progress(len(costs) / len(files))
+        )
+        base_totals = base_totals or totals
+        count, expected = totals[0].documents, base_totals[0].documents
+        if not expected:
+            raise ExplorerError(f"{files[base].name} is empty. Give one sentence a line.")
+        if count != expected:
             raise ExplorerError(
-                f"{file.name} has {count:,} lines of text and {files[base].name} has {expected:,}. "
+                f"{files[language].name} has {count:,} lines of text and {files[base].name} has {expected:,}. "
                 "Give only parallel files: the same sentences in each, one a line."
             )
-    found = Languages(base, {language: totals(language) for language in files}, is_sample=not named)
-    order = sorted(files, key=lambda language: (language != base, sum(found.costs(language))))
-    return Languages(base, {language: found.stats[language] for language in order}, found.is_sample)
+        costs[language] = list(map(_cost, totals, base_totals))
+    order = sorted(costs, key=lambda language: (language != base, _typical(costs[language])))
+    return Languages(base, {language: costs[language] for language in order}, is_sample=parallel is None)
+
+
+def _cost(stats: Stats, baseline: Stats) -> Cost:
+    cost = share(stats.tokens, baseline.tokens)
+    return Cost(stats.name, cost, stats.tokens, stats.unknown_tokens, stats.byte_tokens, stats.lost_share, stats.lossy)
+
+
+def _typical(costs: Sequence[Cost]) -> float:
+    return fmean(each.cost for each in [each for each in costs if not each.lossy] or costs)
 
 
 def _by_language(files: Sequence[File]) -> dict[str, File]:

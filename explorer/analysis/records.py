@@ -164,7 +164,7 @@ def leaves(records: Iterable[Any]) -> dict[tuple[str, ...], list[Any]]:
     """Each field's values, by its path through nested objects.
 
     >>> leaves([{"a": {"b": 1}}, {"a": {"b": 2}, "c": 3}])
-    {('a', 'b'): [1, 2], ('c',): [3]}
+    {('c',): [3], ('a', 'b'): [1, 2]}
     """
     found: dict[tuple[str, ...], list[Any]] = {}
     pending: list[tuple[tuple[str, ...], Any]] = [((), record) for record in records if isinstance(record, dict)]

@@ -2,24 +2,22 @@
 
 import json
 import re
-import tempfile
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import tokenizers
 
 from explorer.analysis import trainer
-from explorer.analysis.documents import Corpus, Document, batches
+from explorer.analysis.apart import apart
+from explorer.analysis.documents import Corpus, Document, parts
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.core.frame import Frame, Slot
 from explorer.core.pipeline import PipelineEngine
-from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
-from explorer.core.worker import Worker
 
 TRAINABLE = ("BPE", "Unigram", "WordPiece", "WordLevel")
 SUFFIX = " (trained)"
@@ -49,31 +47,15 @@ def train(
         raise ExplorerError(f"{vocab_size!r} is not a vocabulary size. Give a whole number, such as 8000.")
     limits.TRAINED_SIZE.check(vocab_size)
     plan = _plan(tokenizer, vocab_size)
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as thread, Worker() as worker:
-        log = Path(scratch, "log")
+    counting = partial(progress, COUNTING)
+    with apart() as process:
+        process.run(partial(trainer.begin, plan), lambda: counting(0))
+        # Files are read there. Other documents may come from a generator, which can't be sent.
+        for each in [documents] if isinstance(documents, Corpus) else parts(documents):
+            process.follow(partial(trainer.count, each), counting)
+        log = process.scratch / "log"
         log.touch()
-
-        def run(function: Callable[..., Any], *args: Any, report: Callable[[], None]) -> Any:
-            report()
-            job = thread.submit(worker.call, function, *args, time=limits.TRAIN_TIME, memory=limits.TRAIN_MEMORY)
-            try:
-                while not wait([job], timeout=0.2).done:
-                    report()
-            finally:
-                # Again and again, in case the child hadn't started yet.
-                while not job.done():
-                    worker.kill()
-                    wait([job], timeout=0.05)
-            return job.result()
-
-        def counting() -> None:
-            progress(COUNTING, documents.fraction if isinstance(documents, Corpus) else 0)
-
-        run(trainer.begin, plan, report=counting)
-        for batch in batches(documents):
-            for texts in [batch] if isinstance(batch, list) else ([part] for part in batch):
-                run(trainer.count, [utf8(text) for text in texts], report=counting)
-        spec, notes = run(trainer.finish, log, report=lambda: progress(LEARNING, _learned(log, vocab_size)))
+        spec, notes = process.run(partial(trainer.finish, log), lambda: progress(LEARNING, _learned(log, vocab_size)))
     return _assemble(tokenizer, tokenizers.Tokenizer.from_str(spec), notes)
 
 
@@ -137,7 +119,6 @@ def _assemble(original: Tokenizer, spec: tokenizers.Tokenizer, notes: list[str])
         commit=None,
         native_chat=None,
         embedding_size=None,
-        notes=tuple(notes),
-        remarks=(),
+        remarks=tuple(notes),
     )
     return Tokenizer(engine, Frame(slots(original.frame.single), slots(original.frame.pair)), info)

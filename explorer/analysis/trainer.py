@@ -8,7 +8,7 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,12 @@ import numpy as np
 import tokenizers
 from tokenizers import AddedToken, piece_normalizers
 
+from explorer.analysis.apart import Progress
+from explorer.analysis.documents import Document, fraction_read, parts
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.core.pipeline import PipelineEngine
+from explorer.core.text import utf8
 from explorer.core.vocabulary import BYTE_ALPHABET, Notation, code_points, spell_bytes
 from explorer.formats.merges import last_merges
 
@@ -101,8 +104,15 @@ def begin(plan: Plan) -> None:
     _job = _Job(plan, PipelineEngine(spec), Counter())
 
 
-def count(texts: list[bytes]) -> None:
-    stream = _job.engine.stream(BETWEEN.encode().join(texts).decode())
+def count(documents: Iterable[Document], *, progress: Progress) -> None:
+    for texts in parts(documents):
+        progress(fraction_read(documents))
+        _count(BETWEEN.join(texts))
+
+
+def _count(text: str) -> None:
+    utf8(text)
+    stream = _job.engine.stream(text)
     # 0xFF is never part of UTF-8.
     marked = np.insert(np.frombuffer(stream.data, np.uint8), stream.word_starts, 0xFF).tobytes()
     if _job.plan.notation.space_mark:
@@ -151,7 +161,7 @@ def _subwords(plan: Plan, words: dict[str, int], log: Path, notes: list[str]) ->
         return first + "".join(symbol[len(prefix) :] for symbol in rest)
 
     inner = _Table({ord(letter): stand_in[prefix + letter] for letter in letters})
-    parts: Counter[str] = Counter()
+    runs: Counter[str] = Counter()
     for word, times in words.items():
         hidden = word.translate(inner)
         if prefix or suffix:
@@ -159,9 +169,9 @@ def _subwords(plan: Plan, words: dict[str, int], log: Path, notes: list[str]) ->
             hidden = hidden[1:-1].join(stand_in.get(symbol, " ") for symbol in ends)
         for run in hidden.split():
             for start in range(0, len(run), WORD_SYMBOLS):
-                parts[run[start : start + WORD_SYMBOLS]] += times
+                runs[run[start : start + WORD_SYMBOLS]] += times
     room = plan.vocab_size - len(alphabet)
-    scores = _learn(plan, parts, room + len(plan.reserved), log)
+    scores = _learn(plan, runs, room + len(plan.reserved), log)
     taken = set(alphabet)
     learned = list({spell(piece): piece for piece in scores if spell(piece) not in taken}.items())[:room]
     if plan.algorithm == "Unigram":
@@ -199,17 +209,17 @@ def _letters(plan: Plan, words: dict[str, int], notes: list[str]) -> list[str]:
     return sorted(letters.union(plan.notation.space_mark))
 
 
-def _learn(plan: Plan, parts: Counter[str], room: int, log: Path) -> dict[str, float]:
+def _learn(plan: Plan, runs: Counter[str], room: int, log: Path) -> dict[str, float]:
     """Every symbol, and about `room` longer pieces, best first and with their scores."""
     # Imported here because the parent process needs only `Plan`.
     import sentencepiece
 
     is_unigram = plan.algorithm == "Unigram"
-    total = sum(len(part) * times for part, times in parts.items())
+    total = sum(len(run) * times for run, times in runs.items())
     scale = total // UNIGRAM_SYMBOLS + 1 if is_unigram else 1
 
     def lines() -> Iterator[str]:
-        return (f"{part}\t{-(-times // scale)}" for part, times in parts.items())
+        return (f"{run}\t{-(-times // scale)}" for run, times in runs.items())
 
     model = io.BytesIO()
     with log.open("w") as logstream:
@@ -220,7 +230,7 @@ def _learn(plan: Plan, parts: Counter[str], room: int, log: Path) -> dict[str, f
                 model_writer=model,
                 logstream=logstream,
                 model_type="unigram" if is_unigram else "bpe",
-                vocab_size=room + len(set("".join(parts))) + 1,
+                vocab_size=room + len(set("".join(runs))) + 1,
                 hard_vocab_limit=False,
                 max_sentencepiece_length=TOKEN_SYMBOLS * (4 if plan.notation.byte_level else 1),
                 character_coverage=1.0,

@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from explorer.analysis.corpus import measure
 from explorer.analysis.documents import FORMATS, Corpus
@@ -13,6 +14,7 @@ from explorer.cli.output import write, write_json, write_report
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports import corpus as reports
+from explorer.sources import DEFAULT
 
 PATHS_HELP = "text, CSV, TSV, JSONL, JSON or Parquet files, or folders of them"
 
@@ -24,7 +26,7 @@ def corpus_options(parser: ArgumentParser) -> None:
         "--tokenizer",
         action="append",
         metavar="SOURCE",
-        help=f"{common.SOURCE_HELP}; repeat it for each tokenizer (default: {common.DEFAULT})",
+        help=f"{common.SOURCE_HELP}; repeat it for each tokenizer (default: {DEFAULT})",
     )
     parser.add_argument("--split-pattern", metavar="REGEX", help="for a rank file that isn't recognised")
     reading_options(parser)
@@ -98,7 +100,7 @@ def corpus(args: Namespace) -> None:
             tokenizers,
             documents,
             add_special_tokens=args.add_special_tokens,
-            progress=lambda: show("Measuring", documents.fraction),
+            progress=partial(show, "Measuring"),
         )
     ranking = reports.Ranking.of(tokenizers, stats, documents.notes)
     options = {"max_length": args.max_length, "top": args.top}
@@ -113,7 +115,9 @@ def corpus(args: Namespace) -> None:
 def _languages(args: Namespace) -> None:
     if args.column or args.format:
         raise ExplorerError("--languages reads plain files, one sentence a line. Leave out --column and --format.")
-    found = languages(_tokenizers(args), args.paths, baseline=args.baseline, encoding=args.encoding)
+    parallel, tokenizers = given_corpus(args) if args.paths else None, _tokenizers(args)
+    with progress_line() as show:
+        found = languages(tokenizers, parallel, baseline=args.baseline, progress=partial(show, "Measuring"))
     if args.json:
         write_json(reports.languages_json(found))
     elif args.csv:
@@ -123,5 +127,5 @@ def _languages(args: Namespace) -> None:
 
 
 def _tokenizers(args: Namespace) -> list[Tokenizer]:
-    sources = dict.fromkeys(args.tokenizer or [common.DEFAULT])
+    sources = dict.fromkeys(args.tokenizer or [DEFAULT])
     return [common.open_tokenizer(source, split_pattern=args.split_pattern) for source in sources]

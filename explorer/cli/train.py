@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
+from functools import partial
 
 from explorer.analysis import train as training
 from explorer.analysis.corpus import measure
@@ -29,7 +30,7 @@ def train(args: Namespace) -> None:
     with progress_line() as show:
         trained = training.train(original, corpus, args.vocab_size, progress=show)
         saved = save(trained, args.output, overwrite=args.overwrite)
-        stats = measure([original, trained], corpus, progress=lambda: show("Saved. Comparing", corpus.fraction))
+        stats = measure([original, trained], corpus, progress=partial(show, "Saved. Comparing"))
     ranking = reports.Ranking.of([original, trained], stats, corpus.notes)
     if args.json:
         where = asdict(saved) | {"path": str(saved.path)}

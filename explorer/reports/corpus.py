@@ -1,11 +1,11 @@
 """Which tokenizer suits a corpus, what other languages cost, and what training gave."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from explorer.analysis.corpus import Stats, share, standing
-from explorer.analysis.languages import Languages
+from explorer.analysis.languages import Cost, Languages
 from explorer.core.errors import ExplorerError
 from explorer.core.text import visible
 from explorer.core.tokenizer import Tokenizer
@@ -155,14 +155,9 @@ def _most_lost(stats: Stats, count: int) -> list[tuple[str, int]]:
 
 def languages_json(found: Languages) -> dict[str, Any]:
     rows = [
-        {
-            "language": language,
-            "tokenizer": stats.name,
-            "cost": cost,
-            **{key: getattr(stats, key) for key in ("tokens", "unknown_tokens", "byte_tokens", "lost_share", "lossy")},
-        }
-        for language, each in found.stats.items()
-        for stats, cost in zip(each, found.costs(language), strict=True)
+        {"language": language, "tokenizer": (fields := asdict(cost)).pop("name"), **fields}
+        for language, costs in found.costs.items()
+        for cost in costs
     ]
     return {"baseline": found.baseline, "model_translated": found.is_sample, "costs": rows}
 
@@ -172,16 +167,20 @@ def languages_csv(found: Languages) -> str:
     return to_csv(list(rows[0]), (list(row.values()) for row in rows))
 
 
-def cost_label(cost: float, stats: Stats) -> str:
+def with_loss(figure: str, stats: Stats | Cost) -> str:
     """A cost never stands without its loss, since dropping text is the cheapest way to encode it."""
-    return f"{cost:.2f} ({_percent(stats.lost_share)} lost)" if stats.lossy else f"{cost:.2f}"
+    return f"{figure} ({_percent(stats.lost_share)} lost)" if stats.lossy else figure
+
+
+def cost_label(cost: Cost) -> str:
+    return with_loss(f"{cost.cost:.2f}", cost)
 
 
 def languages_report(found: Languages) -> list[Block]:
-    rows = [[language, *map(cost_label, found.costs(language), each)] for language, each in found.stats.items()]
+    rows = [[language, *map(cost_label, costs)] for language, costs in found.costs.items()]
     return [
         Text(f"Tokens for the same sentences, relative to {found.baseline}."),
-        Table(["Language", *(stats.name for stats in found.stats[found.baseline])], rows),
+        Table(["Language", *(cost.name for cost in found.costs[found.baseline])], rows),
         *([Text(SAMPLE_NOTE, "quiet")] if found.is_sample else []),
     ]
 
@@ -189,6 +188,6 @@ def languages_report(found: Languages) -> list[Block]:
 def trained_report(trained: Tokenizer) -> list[Block]:
     return [
         Text(f"Trained a {trained.engine.algorithm} vocabulary of {trained.vocab_size:,} tokens.", "good"),
-        *(Text(note, "warning") for note in trained.info.notes),
+        *(Text(note, "warning") for note in trained.info.remarks),
         Text("Its ids are new, so a model needs new embeddings for it.", "quiet"),
     ]

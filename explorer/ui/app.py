@@ -21,7 +21,7 @@ from explorer.ui.page import Tab
 from explorer.ui.routes import STATIC, routes
 
 #: The modules that each have a TAB, in the page's order.
-TABS = ["explore", "chat"]
+TABS = ["explore", "compare", "chat", "corpus"]
 SWEEP_SECONDS = 5
 
 
@@ -85,7 +85,7 @@ def launch(
             footer_links=["api"],
             favicon_path=STATIC / "icon.svg",
             theme=gr.themes.Base(primary_hue="indigo", neutral_hue="zinc", **fonts),
-            head='<link rel="stylesheet" href="explorer/static/style.css">',
+            head='<link rel="stylesheet" href="explorer/static/style.css"><link rel="icon" href="explorer/static/icon.svg">',
             app_kwargs={
                 "routes": [*routes(Exchange(manager, tabs)), *api.routes()],
                 "middleware": [Middleware(Guard, hosted=manager.hosted)],

@@ -43,6 +43,13 @@ def tokenizer(page: Page, field: str = "tokenizer") -> Tokenizer:
     raise Loading
 
 
+def taken(page: Page, field: str) -> str:
+    """For a picker that adds to a list: the source that it has just loaded, if any. The field is left empty."""
+    _advance(page, field)
+    source, page[field] = page[field], ""
+    return str(source)
+
+
 def loaded(page: Page) -> dict[str, Tokenizer]:
     """Every tokenizer that this session holds, by source."""
     return page.session.tokenizers | page.session.own
@@ -136,7 +143,6 @@ def _fallback(page: Page, field: str) -> str:
 
 def picker(page: Page, field: str, label: str, **attributes: str) -> Node:
     """The box, its list of suggestions, and Open file. Put `picker_status` under it."""
-    _advance(page, field)
     if page[field]:
         with suppress(Loading):
             tokenizer(page, field)
@@ -149,12 +155,11 @@ def picker(page: Page, field: str, label: str, **attributes: str) -> Node:
         "input",
         type="text",
         value=shown,
-        placeholder=where,
         aria_label=label,
         autocomplete="off",
         spellcheck="false",
         data_enter=call(pick, field),
-        **attributes,
+        **{"placeholder": where} | attributes,
     )
     options = (
         button(
