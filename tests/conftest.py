@@ -1,5 +1,6 @@
 import io
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import settings
 
 import explorer
 from explorer.cli import main
+from explorer.core import limits
 from tests.support import tiny
 from tests.support.mock_hub import hub  # noqa: F401 (a fixture)
 
@@ -71,3 +73,9 @@ def command(capsys, monkeypatch):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def lower(monkeypatch):
+    """`lower("TEXT", 100)` changes a limit for this test."""
+    return lambda name, value: monkeypatch.setattr(limits, name, replace(getattr(limits, name), value=value))

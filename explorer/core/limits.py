@@ -73,3 +73,10 @@ TRAINED_SIZE = Limit("The size of a vocabulary to train", 1_000_000, "tokens", "
 TRAINED_WORDS = Limit("The number of distinct words in training", 2_000_000, "", "The rarest are left out.")
 CORPUS_TIME = Limit("The time to train, or to measure a corpus on the page", 3600, "seconds", "Use part of it.")
 CORPUS_MEMORY = Limit("The memory to train, or to measure a corpus on the page", 4000 * MB, "bytes", "Use part of it.")
+PATTERN_TIME = Limit(
+    "On a public server, an unfamiliar pattern's time on one text", 10, "seconds", "Shorten the text, or run locally."
+)
+PATTERN_MEMORY = Limit(
+    "On a public server, an unfamiliar pattern's memory", 2000 * MB, "bytes", "Shorten the text, or run locally."
+)
+PATTERN_CALLS = Limit("The number of texts under unfamiliar patterns at once", 16, "", "Try again in a moment.")

@@ -4,11 +4,13 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from explorer import formats, sources
 from explorer.core import limits
 from explorer.core.tokenizer import Tokenizer
 from explorer.manager.cache import TokenizerCache
+from explorer.manager.isolation import isolated
 from explorer.manager.jobs import Jobs
 from explorer.manager.session import Session
 from explorer.sources.files import Files
@@ -41,7 +43,12 @@ class Manager:
         access = sources.Access(disk=trusted, token=token or (None if trusted else False), progress=progress)
         files = sources.resolve(source, access)
         key = (files.key, files.name, split_pattern)
-        return self.cache.get(key, lambda: self.build(files, split_pattern=split_pattern))
+        return self.cache.get(key, lambda: self._guarded(self.build(files, split_pattern=split_pattern), trusted))
+
+    def keep(self, session: Session, name: str, tokenizer: Tokenizer) -> Tokenizer:
+        """Count a tokenizer that a session uploaded or made against the cache, for as long as the session lasts."""
+        named = replace(tokenizer, info=replace(tokenizer.info, name=name))
+        return self.cache.get(name, lambda: self._guarded(named, not self.hosted), owner=session.id)
 
     def build(self, files: Files, *, split_pattern: str | None = None) -> Tokenizer:
         """A tokenizer that isn't shared, as an upload's must not be."""
@@ -91,6 +98,10 @@ class Manager:
             limits.UPLOAD.check(session.uploaded_bytes + size)
             limits.ALL_UPLOADS.check(sum(each.uploaded_bytes for each in self.sessions.values()) + size)
             session.uploaded_bytes += size
+
+    @staticmethod
+    def _guarded(tokenizer: Tokenizer, trusted: bool) -> Tokenizer:
+        return tokenizer if trusted else isolated(tokenizer)
 
     def _release(self, tokenizer: Tokenizer) -> None:
         for session in list(self.sessions.values()):

@@ -7,15 +7,18 @@ from dataclasses import dataclass
 
 from explorer.core import limits
 from explorer.core.tokenizer import Tokenizer
+from explorer.manager.isolation import IsolatedEngine
 
 # The engine doesn't report its memory. These cover what real vocabularies take with every table built.
 FIXED_BYTES, BYTES_PER_TOKEN, BYTES_PER_SPELLED_BYTE = 5_000_000, 1200, 50
+PROCESS_BYTES = 60_000_000
 
 
 def memory_of(tokenizer: Tokenizer) -> int:
     vocabulary = tokenizer.vocabulary
     templates = sum(map(len, tokenizer.info.chat_templates.values()))
-    return FIXED_BYTES + BYTES_PER_TOKEN * len(vocabulary) + BYTES_PER_SPELLED_BYTE * len(vocabulary.blob) + templates
+    memory = FIXED_BYTES + BYTES_PER_TOKEN * len(vocabulary) + BYTES_PER_SPELLED_BYTE * len(vocabulary.blob) + templates
+    return 2 * memory + PROCESS_BYTES if isinstance(tokenizer.engine, IsolatedEngine) else memory
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from explorer import sources
 from explorer.core.errors import ExplorerError
 from explorer.manager import Manager
 from explorer.manager.jobs import unexpected
+from explorer.manager.session import Session
 from explorer.ui import header, picker
 from explorer.ui.nodes import Child, h, notice
 from explorer.ui.page import ACTIONS, Field, Page, Tab
@@ -31,40 +32,48 @@ class Exchange:
     def update(self, request: dict[str, Any]) -> dict[str, Any]:
         """A request holds all the page's fields, or with `version` only the changes since that answer."""
         session = self.manager.session(request.get("session"))
-        with session.lock:
-            version, session.version = session.version, None
-            if "version" in request and (version is None or request["version"] != version):
-                return {"session": session.id, "resend": True}
-            tab = self.tabs[request["tab"]]
-            page = Page(self.manager, session, self.declared, tab.name, request.get("views", {}))
-            # A field too large for the browser's storage comes back from here after a reload.
-            page.changed |= {name: session.fields[name] for name in request.get("lost", ()) if name in session.fields}
-            fields = dict(session.fields if "version" in request else page.changed)
-            fields |= {name: value for name, value in request.get("set", {}).items() if name in self.declared}
-            for name, (start, end, inserted) in request.get("edits", {}).items():
-                fields[name] = _edited(fields.get(name, self.declared[name].default), start, end, inserted)
-            session.fields = fields
-            try:
-                self.manager.make_room(session)
-            except ExplorerError:
-                session.empty()
-                raise
-            errors = [_act(page, *call) for call in request.get("actions", ())]
-            if (opened := self.tabs.get(page.effects.get("tab", ""))) is not None:
-                tab, page.tab = opened, opened.name
-            page.read = {"tokenizer"}
-            trees = {tab.name: _draw(page, tab.render), "header": _draw(page, header.header)}
-            session.data["fields shown"] = page.read
-            session.version = secrets.token_hex(4)
-            return {
-                "session": session.id,
-                "version": session.version,
-                "declared": None if "version" in request else self._description,
-                "set": page.changed,
-                "trees": trees,
-                "error": next(filter(None, errors), None),
-                **page.effects,
-            }
+        # A page sends one request at a time, so only one that was reloaded can find its session busy.
+        if not session.lock.acquire(blocking=False):
+            return {"session": session.id, "resend": True, "wait": True}
+        try:
+            return self._update(session, request)
+        finally:
+            session.lock.release()
+
+    def _update(self, session: Session, request: dict[str, Any]) -> dict[str, Any]:
+        version, session.version = session.version, None
+        if "version" in request and (version is None or request["version"] != version):
+            return {"session": session.id, "resend": True}
+        tab = self.tabs[request["tab"]]
+        page = Page(self.manager, session, self.declared, tab.name, request.get("views", {}))
+        # A field too large for the browser's storage comes back from here after a reload.
+        page.changed |= {name: session.fields[name] for name in request.get("lost", ()) if name in session.fields}
+        fields = dict(session.fields if "version" in request else page.changed)
+        fields |= {name: value for name, value in request.get("set", {}).items() if name in self.declared}
+        for name, (start, end, inserted) in request.get("edits", {}).items():
+            fields[name] = _edited(fields.get(name, self.declared[name].default), start, end, inserted)
+        session.fields = fields
+        try:
+            self.manager.make_room(session)
+        except ExplorerError:
+            session.empty()
+            raise
+        errors = [_act(page, *call) for call in request.get("actions", ())]
+        if (opened := self.tabs.get(page.effects.get("tab", ""))) is not None:
+            tab, page.tab = opened, opened.name
+        page.read = {"tokenizer"}
+        trees = {tab.name: _draw(page, tab.render), "header": _draw(page, header.header)}
+        session.data["fields shown"] = page.read
+        session.version = secrets.token_hex(4)
+        return {
+            "session": session.id,
+            "version": session.version,
+            "declared": None if "version" in request else self._description,
+            "set": page.changed,
+            "trees": trees,
+            "error": next(filter(None, errors), None),
+            **page.effects,
+        }
 
     def blocks(self, request: dict[str, Any]) -> dict[str, Any]:
         """More of a token view, as it scrolls: a range of blocks, or those around a token or a place in the text."""

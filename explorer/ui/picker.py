@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from explorer import sources
@@ -73,12 +73,12 @@ def load(page: Page, source: str, progress: Callable[[str, int, int], None] | No
 
 def keep(page: Page, made: Tokenizer) -> str:
     """Hold an uploaded, extended or trained tokenizer for this session alone, and return its source."""
-    own, cache, owner = page.session.own, page.manager.cache, page.session.id
+    own = page.session.own
     if len(own) >= HELD:
         raise ExplorerError(f"A session holds at most {HELD} tokenizers of its own. Save them, and open a new tab.")
     names = (made.name + f" {number}" * (number > 1) for number in range(1, HELD + 2))
     name = next(name for name in names if name + OWN not in own)
-    own[name + OWN] = cache.get(name, lambda: replace(made, info=replace(made.info, name=name)), owner=owner)
+    own[name + OWN] = page.manager.keep(page.session, name, made)
     return name + OWN
 
 

@@ -3,7 +3,7 @@
 
 const STORAGE = `tokenizer-explorer ${location.pathname}`;
 const POLL_MS = 150;
-const RETRY_MS = 1500;
+const RETRY_MS = 700;
 const PRESENCE_MS = 60_000;
 
 const saved = restore();
@@ -61,9 +61,9 @@ async function exchange() {
       answer = await post("update", request);
     } catch {
       link.onAnswer({ refused: "The server can't be reached. Your text is safe here, and the page keeps trying." });
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-      answer = { resend: true };
+      answer = { resend: true, wait: true };
     }
+    if (answer.wait) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     link.session = answer.session ?? link.session;
     version = answer.version ?? null;
     if (answer.resend) {

@@ -1,0 +1,72 @@
+"""Talk to the page's routes as its script does, with no browser."""
+
+import secrets
+import time
+
+import httpx2
+
+
+def find(node, test):
+    """The elements of a tree whose attributes pass `test`."""
+    if isinstance(node, str):
+        return []
+    return [node] * bool(test(node[1])) + [found for child in node[2] for found in find(child, test)]
+
+
+def words(node):
+    return node if isinstance(node, str) else " ".join(map(words, node[2]))
+
+
+class Typist:
+    def __init__(self, url, client=None):
+        self.url = url + "explorer/"
+        self.client = client or httpx2.Client(timeout=60, trust_env=False)
+        self.session, self.version, self.fields, self.answer = None, None, {}, {}
+
+    def send(self, *actions, tab="explore", edits=None, **fields):
+        """One exchange, repeated while the server asks for that."""
+        self.fields |= fields
+        for name, (start, end, inserted) in (edits or {}).items():
+            self.fields[name] = self.fields[name][:start] + inserted + self.fields[name][end:]
+        changes = (
+            {"version": self.version, "set": fields, "edits": edits or {}} if self.version else {"set": self.fields}
+        )
+        request = {"session": self.session, "tab": tab, "actions": actions, **changes}
+        self.answer = self.client.post(self.url + "update", json=request).json()
+        self.session, self.version = self.answer.get("session", self.session), self.answer.get("version")
+        self.fields |= self.answer.get("set", {})
+        if self.answer.get("resend"):
+            return self.send(*actions, tab=tab)
+        if self.answer.get("poll"):
+            time.sleep(0.05)
+            return self.send(tab=tab)
+        return self
+
+    def upload(self, *files):
+        """The batch's name, or the refusal."""
+        batch = secrets.token_hex(8)
+        for file in files:
+            query, headers = {"batch": batch, "name": file.name}, {"x-session": self.session or ""}
+            answer = self.client.post(
+                self.url + "upload", params=query, headers=headers, content=file.read_bytes()
+            ).json()
+            if "refused" in answer:
+                return answer["refused"]
+            self.session = answer["session"]
+        return batch
+
+    def elements(self, test):
+        return [
+            found for panel in self.answer["trees"].values() for tree in panel.values() for found in find(tree, test)
+        ]
+
+    @property
+    def count(self):
+        (element,) = self.elements(lambda given: given.get("id") == "token-count")
+        return int(words(element).replace(",", ""))
+
+    @property
+    def errors(self):
+        said = [self.answer.get("refused"), self.answer.get("error")]
+        shown = self.elements(lambda given: given.get("role") == "alert") if "trees" in self.answer else []
+        return " ".join(filter(None, [*said, *map(words, shown)]))

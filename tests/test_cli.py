@@ -1,0 +1,91 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from explorer.cli import COMMANDS, output
+
+
+def test_count_prints_the_bare_number(command, folders):
+    wordpiece = ("-t", folders["wordpiece"])
+    assert command("count", "the foxes", *wordpiece).out == "5\n"
+    assert command("count", *wordpiece, "--no-special-tokens", stdin=b"the foxes").out == "3\n"
+    assert command("count", "", *wordpiece, stdin=b"not read").out == "2\n"
+
+
+def test_a_file_loses_its_bom_and_keeps_its_line_ends(command, folders, tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"\xef\xbb\xbfthe\r\n")
+    assert command("count", "-t", folders["bpe"], "--file", tmp_path / "a.txt").out == "3\n"
+
+
+def test_max_tokens_sets_the_exit_status(command, folders):
+    assert [command("count", "the fox", "-t", folders["bpe"], "--max-tokens", n).status for n in (1, 2)] == [1, 0]
+
+
+def test_tokenize_is_a_plain_table_in_a_pipe(command, folders):
+    rows = [line.split("\t") for line in command("tokenize", "the\t\x1b中", "-t", folders["bpe"]).out.splitlines()]
+    assert [row[3] for row in rows] == ["text", "the", r"\t", r"\x1b", "<E4>", "<B8>", "<AD>"]
+
+
+def test_tokenize_is_coloured_on_a_terminal_and_text_cannot_drive_it(command, folders, monkeypatch):
+    monkeypatch.setattr(output, "coloured", lambda: True)
+    out = command("tokenize", "the\x1b[2J", "-t", folders["bpe"]).out
+    assert "\x1b[30;48;5;153mthe\x1b[0m" in out and "\x1b[2J" not in out
+
+
+def test_tokenize_prints_each_window(command, folders):
+    options = ("-t", folders["wordpiece"], "--max-length", 4, "--stride", 1)
+    result = json.loads(command("tokenize", "a b c", *options, "--json").out)
+    assert [window["tokens"][1:-1] for window in (result, *result["overflowing"])] == [["a", "b"], ["b", "c"]]
+    assert len(command("tokenize", "a b c", *options, "--format", "ids").out.splitlines()) == 2
+
+
+def test_decode_undoes_tokenize(command, folders):
+    ids = command("tokenize", "né\r\n🙂", "-t", folders["bpe"], "--format", "ids").out
+    assert command("decode", "-t", folders["bpe"], stdin=ids.encode()).out == "né\r\n🙂"
+
+
+def test_info_names_roles(command, folders):
+    facts = json.loads(command("info", "-t", folders["wordpiece"], "--json").out)
+    assert {"token": "[PAD]", "id": 0, "roles": ["pad_token"]} in facts["special_tokens"]
+    assert (facts["algorithm"], facts["inserted_before"]) == ("WordPiece", ["[CLS]"])
+
+
+@pytest.mark.parametrize(
+    ("words", "stdin", "cause"),
+    [
+        (["count", "--file", "missing.txt"], b"", "missing.txt can't be read"),
+        (["count"], b"caf\xe9", "not UTF-8"),
+        (["count", "a", "--bogus"], b"", "--bogus"),
+        (["count", "a\udce9"], b"", "U+DCE9"),
+        (["decode", "1", "x"], b"", "'x' is not a token id"),
+        (["decode", "99999"], b"", "no token with id 99999"),
+        (["tokenise"], b"", "tokenise"),
+    ],
+)
+def test_a_users_error_is_one_line_and_status_2(command, folders, words, stdin, cause):
+    done = command(*words, "-t", folders["bpe"], stdin=stdin)
+    assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
+    assert cause in done.err
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help(command, capsys, name):
+    with pytest.raises(SystemExit):
+        command(name, "--help")
+    assert f"tokenizer-explorer {name}" in capsys.readouterr().out
+
+
+def test_commands_do_not_import_gradio(folders):
+    program = (
+        "import sys, explorer.cli\n"
+        "for name in ('count', 'tokenize', 'decode'): explorer.cli.main([name, '1', '-t', sys.argv[1]])\n"
+        "explorer.cli.main(['info', '-t', sys.argv[1]])\n"
+        "print({'gradio', 'plotly', 'mistral_common', 'huggingface_hub', 'jinja2'} & set(sys.modules))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program, folders["bpe"]], capture_output=True, env=os.environ, check=True
+    )
+    assert done.stdout.splitlines()[-1] == b"set()"
