@@ -30,6 +30,13 @@ TRIAL_TOKENS = 2000
 class InexactError(ExplorerError):
     """The saved files could give other ids than the tokenizer does."""
 
+    def __init__(self, tokenizer: Tokenizer, caveat: str) -> None:
+        self.reason = f"{tokenizer.name} can't be saved exactly. {caveat}"
+        super().__init__(
+            f"{self.reason} Start from the model's own tokenizer.json, "
+            "or accept the difference with --approximate (approximate=True)."
+        )
+
 
 @dataclass(frozen=True)
 class Saved:
@@ -66,7 +73,7 @@ def save(
     target = check_destination(path, overwrite=overwrite)
     caveat = tokenizer.engine.spec_caveat
     if caveat and not approximate:
-        raise _inexact(tokenizer, caveat)
+        raise InexactError(tokenizer, caveat)
     files = _files(tokenizer)
     try:
         home = target if target.is_dir() else target.parent
@@ -79,7 +86,7 @@ def save(
                 (folder / name).write_bytes(text.encode())
             caveat = caveat or _difference(tokenizer, load(folder))
             if caveat and not approximate:
-                raise _inexact(tokenizer, caveat)
+                raise InexactError(tokenizer, caveat)
             _move(folder, target)
     except OSError as error:
         raise _unwritable(path, error) from None
@@ -144,13 +151,6 @@ def _move(folder: Path, target: Path) -> None:
 
 def _is_zip(path: Path) -> bool:
     return path.suffix.lower() == ".zip"
-
-
-def _inexact(tokenizer: Tokenizer, caveat: str) -> InexactError:
-    return InexactError(
-        f"{tokenizer.name} can't be saved exactly. {caveat} Start from the model's own tokenizer.json, "
-        "or accept the difference with --approximate (approximate=True)."
-    )
 
 
 def _unwritable(path: str | os.PathLike[str], error: OSError) -> ExplorerError:

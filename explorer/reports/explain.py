@@ -51,12 +51,21 @@ def _steps_json(word: Word) -> dict[str, Any] | None:
 
 
 def explain_report(explanation: Explanation) -> list[Block]:
+    settings = [Heading("What each stage does"), settings_report(explanation.tokenizer)]
+    return [*stages_report(explanation), *steps_report(explanation), *settings]
+
+
+def settings_report(tokenizer: Tokenizer) -> Facts:
+    return Facts([(name.capitalize(), text) for name, text in stage_settings(tokenizer).items()])
+
+
+def stages_report(explanation: Explanation) -> list[Block]:
+    """Each stage's output, and what decoding loses."""
     tokenizer, span = explanation.tokenizer, explanation.tokens
-    settings = stage_settings(tokenizer)
     ids = ("Ids", " ".join(map(str, explanation.ids)) or "none")
     framed = token_pieces(tokenizer, explanation.ids, explanation.inserted)
     if span and not explanation.words and not explanation.text:
-        why = "Padding fills the input to its length." if explanation.is_padding else settings["post-processor"]
+        why = "Padding fills the input to its length." if explanation.is_padding else "The post-processor put it there."
         return [Facts([("Inserted", framed), ids]), Text(f"No text stands for this. {why}")]
     outputs = {
         "added tokens": _added(explanation),
@@ -71,9 +80,7 @@ def explain_report(explanation: Explanation) -> list[Block]:
     if len(span) < explanation.token_count:
         which = f"Tokens {span.start:,} to {span.stop - 1:,}" if len(span) > 1 else f"Token {span.start:,}"
         blocks.append(Text(f"{which} of {explanation.token_count:,}, as cut in the whole text.", "quiet"))
-    blocks += _round_trip(explanation)
-    blocks += _model_steps(explanation)
-    return [*blocks, Heading("What each stage does"), Facts([(n.capitalize(), text) for n, text in settings.items()])]
+    return blocks + _round_trip(explanation)
 
 
 def token_pieces(tokenizer: Tokenizer, ids: list[int], marked: list[int] | None = None) -> Pieces:
@@ -140,7 +147,8 @@ def _more(count: int, what: str) -> list[Block]:
     return [Text(f"And {count:,} more {what}. Choose fewer tokens to see them.", "quiet")] * (count > 0)
 
 
-def _model_steps(explanation: Explanation) -> list[Block]:
+def steps_report(explanation: Explanation) -> list[Block]:
+    """The model's own steps, for each distinct word."""
     tokenizer = explanation.tokenizer
     if tokenizer.engine.algorithm not in ("BPE", "WordPiece", "Unigram"):
         return []

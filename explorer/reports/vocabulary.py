@@ -14,6 +14,7 @@ from explorer.reports.blocks import Block, Cell, Facts, Heading, Literally, Piec
 from explorer.reports.explain import merge_tree, token_pieces
 
 MERGES_SHOWN, EXAMPLES_SHOWN, VARIANTS_SHOWN = 6, 8, 20
+CAPTIONS = {"unreachable": "unreachable tokens", "duplicates": "duplicates", "past_embeddings": "tokens without a row"}
 #: Longer tokens are counted together.
 LONGEST_COUNTED = 20
 

@@ -21,7 +21,7 @@ from explorer.ui.page import Tab
 from explorer.ui.routes import STATIC, routes
 
 #: The modules that each have a TAB, in the page's order.
-TABS = ["explore", "compare", "chat", "corpus"]
+TABS = ["explore", "compare", "chat", "vocabulary", "corpus"]
 SWEEP_SECONDS = 5
 
 

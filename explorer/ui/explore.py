@@ -91,7 +91,7 @@ def render(page: Page) -> Child:
         row(token_details(), toggle(page, "Why these tokens?", "why_open"), key="details"),
         view is not None
         and page["why_open"]
-        and h(".card", attempt(lambda: why(page, view.encoding, page["text"], selected)), key="why", id="why"),
+        and h(".card", attempt(lambda: why(page, view.encoding, selected)), key="why", id="why"),
         row(_examples(), spacer(), _legend(), key="examples"),
     ]
 
