@@ -1,5 +1,6 @@
 """The gpt2 model: BPE by a list of merges, on the words that a `pre` type cuts."""
 
+import json
 import re
 from functools import cached_property
 
@@ -10,19 +11,19 @@ from tokenizers import Regex, decoders, models, piece_normalizers, pre_tokenizer
 from explorer.core.errors import ExplorerError
 from explorer.core.pipeline import PipelineEngine
 from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, code_points, edges_of
-from explorer.formats.gguf.engine import BYTE_TOKENS, MARK, Model, marked_spec
+from explorer.formats.gguf.engine import BYTE_TOKENS, MARK, NO_IDS, Model, marked_spec
 from explorer.formats.gguf.pre_types import ENDING, PRE_TYPES, Before
 from explorer.formats.gguf.tokens import Tokens
 from explorer.formats.gguf.unicode import as_known, has_later_characters
 
 Merges = list[tuple[str, str]]
+UTF8_BYTES = [*range(0xC0), *range(0xC2, 0xF5)]
 #: The regex engine gives up on a run of whitespace four times as long as this.
 LONG_RUN = 250_000
 
 
 class Bpe(Model):
     algorithm = "BPE"
-    caveat = "characters added after Unicode 15.1"
 
     def __init__(self, tokens: Tokens, merges: list[str], pre: str) -> None:
         self._tokens = tokens
@@ -34,15 +35,29 @@ class Bpe(Model):
         if pre == "gemma4":
             self.whole_runs = {text: token_id for text, token_id in tokens.ids.items() if not text.strip("\n")}
 
+    @cached_property
+    def caveat(self) -> str | None:  # type: ignore[override]
+        patterns = "".join(self._type.patterns)
+        faults = {
+            "characters added after Unicode 15.1": as_known(patterns) != patterns,
+            "the long ſ after an apostrophe": ENDING in patterns,
+            "runs of newlines": self.whole_runs,
+            "bytes and merges that have no token": self._built[1],
+        }
+        return ", or on ".join(fault for fault, applies in faults.items() if applies) or None
+
     def prepare(self, fragment: str, *, prefix_space: bool) -> str:
         if prefix_space and not fragment.startswith(" "):
             fragment = " " + fragment
         return fragment if self._type.byte_level else fragment.replace(" ", MARK)
 
     def encode(self, prepared: list[str]) -> list[Ints]:
-        plain = all(map(_is_plain, prepared))
-        encoded = (self._built[0] if plain else self._strict).encode_batch(prepared)
-        return list(map(self._without_ghosts, encoded)) if self._built[1] else encoded
+        engine, ghosts = self._built
+        encoded = (engine if _is_plain("".join(prepared)) else self._strict).encode_batch(prepared)
+        if not ghosts or np.concatenate([NO_IDS, *encoded]).max(initial=0) < len(self._tokens.ids):
+            return encoded
+        real = self._stand_ins
+        return [np.array([each for n in ids.tolist() for each in real.get(n, (n,))], np.int64) for ids in encoded]
 
     def words(self, prepared: str) -> tuple[bytes, Ints]:
         if not self._type.byte_level:
@@ -53,7 +68,8 @@ class Bpe(Model):
 
     def spec(self, *, prefix_space: bool) -> tokenizers.Tokenizer:
         ids = self._tokens.ids
-        model = self._model(ids, [pair for pair in self._merges() if {*pair, "".join(pair)} <= ids.keys()])
+        merges = [pair for pair in self._merges() if {*pair, "".join(pair)} <= ids.keys()]
+        model = self._model(ids, json.dumps(merges))
         if self._type.byte_level:
             spec = tokenizers.Tokenizer(model)
             spec.piece_normalizer = piece_normalizers.PrefixSpace() if prefix_space else None
@@ -66,9 +82,12 @@ class Bpe(Model):
     def _merges(self) -> Merges:
         return re.findall(r"(?<![^\0])([^\0][^ \0]*) ([^\0]+)", self._merge_lines)
 
-    def _model(self, ids: dict[str, int], merges: Merges) -> models.BPE:
+    def _model(self, ids: dict[str, int], merges_json: str) -> models.Model:
         byte_level, whole = self._type.byte_level, self._type.ignores_merges
-        return models.BPE(ids, merges, byte_level=byte_level, byte_fallback=not byte_level, ignore_merges=whole)
+        settings = {"type": "BPE", "byte_level": byte_level, "byte_fallback": not byte_level, "ignore_merges": whole}
+        # The constructor would take a third of the time that a file takes to open. A model's state is its JSON.
+        state = json.dumps(settings | {"vocab": ids}, check_circular=False).removesuffix("}")
+        return models.Model._unpickle(f'{state}, "merges": {merges_json}}}'.encode())
 
     def _splits(self, *, strict: bool) -> pre_tokenizers.PreTokenizer:
         splits = [
@@ -86,30 +105,24 @@ class Bpe(Model):
 
         It has the patterns as others spell them, which the library runs several times as fast as the strict ones.
         """
-        ids, merges, count = dict(self._tokens.ids), self._merges(), len(self._tokens.ids)
+        ids, count = dict(self._tokens.ids), len(self._tokens.ids)
         if self._type.byte_level:
             # The library would match these against the text's bytes. llama.cpp never reaches them.
             for token_id in _outside_alphabet(self._tokens.spellings):
                 del ids[self._tokens.spellings[token_id]]
-        ghosts = [byte for byte in (BYTE_ALPHABET if self._type.byte_level else BYTE_TOKENS) if byte not in ids]
+        spelled = BYTE_ALPHABET if self._type.byte_level else BYTE_TOKENS
+        ghosts = [spelled[byte] for byte in UTF8_BYTES if spelled[byte] not in ids]
         ids.update(zip(ghosts, range(count, count + len(ghosts)), strict=True))
         try:
-            return self._engine(self._model(ids, merges), strict=False), ghosts
+            return self._engine(self._model(ids, _as_pairs(self._merge_lines)), strict=False), ghosts
         except ExplorerError:
+            merges = self._merges()
             if self._type.byte_level:
                 letters = set(BYTE_ALPHABET)
                 merges = [pair for pair in merges if letters.issuperset("".join(pair))]
             ghosts += sorted({text for pair in merges for text in (*pair, "".join(pair))} - ids.keys())
             ids.update(zip(ghosts, range(count, count + len(ghosts)), strict=True))
-            return self._engine(self._model(ids, merges), strict=False), ghosts
-
-    def _without_ghosts(self, ids: Ints) -> Ints:
-        count = len(self._tokens.ids)
-        if ids.max(initial=0) < count:
-            return ids
-        stand_ins = self._stand_ins
-        real = [each for token_id in ids.tolist() for each in stand_ins.get(token_id, (token_id,))]
-        return np.array(real, np.int64)
+            return self._engine(self._model(ids, json.dumps(merges)), strict=False), ghosts
 
     @cached_property
     def _stand_ins(self) -> dict[int, list[int]]:
@@ -147,7 +160,17 @@ class Bpe(Model):
     def _splitter(self) -> PipelineEngine:
         """Finds words, and drops the bytes that have no token, without reading the whole vocabulary."""
         known = [letter for letter in BYTE_ALPHABET if letter in self._tokens.ids]
-        return self._engine(self._model({letter: n for n, letter in enumerate(known)}, []), strict=True)
+        return self._engine(self._model({letter: n for n, letter in enumerate(known)}, "[]"), strict=True)
+
+
+def _as_pairs(merge_lines: str) -> str:
+    r"""Merges as JSON, with no object made for each. One that isn't two parts gives a list that the library refuses.
+
+    >>> _as_pairs("a b\0ab c")
+    '[["a","b"],["ab","c"]]'
+    """
+    quoted = json.dumps(merge_lines.replace("\0", "\x7f"), ensure_ascii=False)
+    return "[[" + quoted.replace(" ", '","').replace("\x7f", '"],["') + "]]"
 
 
 def _is_plain(text: str) -> bool:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -14,12 +14,13 @@ import tokenizers
 from tokenizers import AddedToken, decoders, normalizers
 
 from explorer.core.engine import Engine, Stream
-from explorer.core.vocabulary import Ints, Notation, Vocabulary, edges_of
+from explorer.core.vocabulary import BYTE_ALPHABET, BYTE_TOKEN, Ints, Notation, Vocabulary, edges_of
 from explorer.formats.gguf.partition import Partition, can_overlap
 from explorer.formats.gguf.tokens import BYTE, NORMAL, Tokens
 
 MARK = "▁"
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
+BYTE_OF = {letter: bytes([byte]) for byte, letter in enumerate(BYTE_ALPHABET)}
 NO_IDS = np.zeros(0, np.int64)
 
 
@@ -117,19 +118,25 @@ class GgufEngine(Engine):
         edges = edges_of(np.array(list(map(len, data))))[:-1]
         return Stream(b"".join(data), np.concatenate(starts) + np.repeat(edges, list(map(len, starts))), edges[1::2])
 
-    @cached_property
-    def _pieces(self) -> list[bytes]:
-        """What each token decodes to. Unused tokens give nothing, and added ones their spelling."""
-        blob, edges = self.vocabulary.blob, self.vocabulary.edges.tolist()
-        pieces = [blob[start:end] for start, end in pairwise(edges)]
-        for token_id in np.flatnonzero(np.isin(self.tokens.types, (NORMAL, BYTE), invert=True)).tolist():
-            pieces[token_id] = b""
-        for token_id, token in self.added_tokens.items():
-            pieces[token_id] = token.content.encode()
-        return pieces
+    def _piece(self, token_id: int) -> bytes:
+        spelling = self.tokens.spellings[token_id]
+        if token_id in self.added_tokens:
+            return spelling.encode()
+        kind = self.tokens.types[token_id]
+        if kind == BYTE and (match := BYTE_TOKEN.fullmatch(spelling)):
+            return bytes.fromhex(match[1])
+        if kind != NORMAL:
+            return b""
+        if not self.model.notation.byte_level:
+            return spelling.replace(MARK, " ").encode()
+        return b"".join(
+            BYTE_OF.get(letter) or f"[UNK_BYTE_0x{letter.encode().hex()}{spelling}]".encode() for letter in spelling
+        )
 
     def decode(self, ids: Ints) -> str:
-        pieces = list(map(self._pieces.__getitem__, ids.tolist()))
+        listed = ids.tolist()
+        piece_of = {token_id: self._piece(token_id) for token_id in set(listed)}
+        pieces = list(map(piece_of.__getitem__, listed))
         if pieces and self.strips_space:
             pieces[0] = pieces[0].removeprefix(b" ")
         text = b"".join(pieces).decode(errors="replace")

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 import tokenizers
+from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 from tokenizers import Regex, models, normalizers, pre_tokenizers
 
 from explorer.core.errors import ExplorerError
 from explorer.core.pipeline import PipelineEngine
-from explorer.core.vocabulary import Ints, Notation
+from explorer.core.vocabulary import Ints
 from explorer.formats.gguf.engine import MARK, Model, marked_spec
 from explorer.formats.gguf.tokens import NORMAL, UNKNOWN, UNUSED, USER_DEFINED, Tokens
 
@@ -20,12 +21,14 @@ from explorer.formats.gguf.tokens import NORMAL, UNKNOWN, UNUSED, USER_DEFINED, 
 UNMATCHED = "\0"
 #: sentencepiece compares at most this many pieces that start alike.
 LONGEST_KEPT = 64
+PENALTY = 10
+#: Scores pass through decimals on their way into the library. Only as whole numbers do they arrive, and tie, exactly.
+SCALE = 2.0**32
 
 
 class Unigram(Model):
     algorithm = "Unigram"
-    notation = Notation(space_mark=MARK)
-    caveat = "some characters that it normalizes"
+    caveat = "equally likely cuts, as in a row of dashes, and on some combining marks"
 
     def __init__(self, tokens: Tokens, unknown_id: int, charsmap: bytes, *, merges_spaces: bool) -> None:
         self._tokens = tokens
@@ -49,7 +52,7 @@ class Unigram(Model):
         return data, starts if MARK in self._tokens.ids else starts[:1]
 
     def spec(self, *, prefix_space: bool) -> tokenizers.Tokenizer:
-        model = models.Unigram(list(zip(self._tokens.spellings, self._scores(), strict=True)), self.unknown_id)
+        model = models.Unigram(list(zip(self._tokens.spellings, self._scores().tolist(), strict=True)), self.unknown_id)
         spec = marked_spec(model, prefix_space=prefix_space or self._merges_spaces)
         steps: list[normalizers.Normalizer] = [normalizers.Precompiled(self._charsmap)] if self._charsmap else []
         if self._merges_spaces:
@@ -64,29 +67,30 @@ class Unigram(Model):
         unknown = ids == self.unknown_id
         unknown[1:] &= unknown[:-1]
         unknown[:1] = False
-        return ids[~unknown]
+        return ids.compress(~unknown)
 
     @cached_property
     def _user_defined(self) -> list[int]:
         tokens = self._tokens
         return [n for n, token in tokens.added.items() if not token.special or tokens.types[n] == USER_DEFINED]
 
-    def _scores(self) -> list[float]:
+    def _scores(self) -> NDArray[np.float32]:
         scores = self._tokens.scores.copy()
         scores[self._user_defined] = 0
-        return list(scores.tolist())
+        return scores
 
     @cached_property
     def _engine(self) -> PipelineEngine:
         tokens = self._tokens
         matched = np.isin(tokens.types, (NORMAL, UNUSED))
         matched[self._user_defined] = True
-        # The others keep their place, under a name that no text has, and don't lower the unknown token's score.
-        pieces = [
-            (spelling, score) if matched[n] else (f" {n}", 0.0)
-            for n, (spelling, score) in enumerate(zip(tokens.spellings, self._scores(), strict=True))
-        ]
-        spec = tokenizers.Tokenizer(models.Unigram([*pieces, (" unknown", 0.0)], len(pieces)))
+        lowest = tokens.scores[tokens.types == NORMAL].min(initial=0)
+        scores = (self._scores().astype(np.float64) * SCALE).tolist()
+        # The others keep their place, under a name that no prepared text has.
+        pieces = [(text, scores[n]) if matched[n] else (f" {n}", 0.0) for n, text in enumerate(tokens.spellings)]
+        # The library also scores an unknown character PENALTY below its lowest token, which will be this one.
+        pieces.append((" unknown", float(lowest - PENALTY) * SCALE + PENALTY))
+        spec = tokenizers.Tokenizer(models.Unigram(pieces, len(pieces) - 1))
         if not any(MARK in spelling[1:] for spelling, _ in pieces):
             # The ids are the same, and words are cached.
             spec.pre_tokenizer = pre_tokenizers.Split(MARK, "merged_with_next")
