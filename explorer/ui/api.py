@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 import anyio
 import gradio as gr
-from gradio.blocks import BlockFunction
+from gradio import events
+from gradio.block_function import BlockFunction
 from gradio.server_messages import ProcessCompletedMessage
 from pydantic import TypeAdapter, ValidationError
 from starlette.requests import Request
@@ -92,18 +93,21 @@ class ApiBlocks(gr.Blocks):
     """Blocks whose only events are the API's endpoints."""
 
     def offer(self, api: Api) -> None:
+        """Call this inside the `with` block."""
         self.api = api
-        with self:
-            for name, endpoint in api.endpoints.items():
-                # With no queue, an MCP call comes straight here and not by a second request.
-                gr.api(endpoint.function, api_name=name, queue=False, concurrency_limit=None)
-        self.queue(max_size=limits.API_CALLS.value)
+        for name, endpoint in api.endpoints.items():
+            # With no queue, an MCP call comes straight here and not by a second request.
+            events.api(endpoint.function, api_name=name, queue=False, concurrency_limit=None)
+        self._queue.max_size = limits.API_CALLS.value
 
     async def process_api(  # type: ignore[override]
         self, *, block_fn: BlockFunction, inputs: list[Any], request: Any = None, **_: Any
     ) -> dict[str, Any]:
-        """In place of Gradio's own, which keeps each caller's last arguments, prints them if some are missing, and
-        takes any part of them that is shaped like a file for one to read or fetch."""
+        """Answer a call from a Gradio or MCP client.
+
+        Gradio's own method keeps each caller's last arguments, prints them if some are missing, and takes any part of
+        them that is shaped like a file for one to read or fetch.
+        """
         endpoint = self.api.endpoints[str(block_fn.api_name)]
         arguments = dict(zip(endpoint.parameters, inputs, strict=False))
         # Gradio gives an MCP client str() of the result, which for a dict isn't JSON.
@@ -119,7 +123,7 @@ class ApiBlocks(gr.Blocks):
         """Gradio holds a result until its caller comes for it, however large and however long."""
         held = 0
         for messages in reversed(list(self._queue.pending_messages_per_session.values())):
-            for message in messages._queue:  # type: ignore[attr-defined]
+            for message in messages._queue:
                 if isinstance(message, ProcessCompletedMessage) and message.success:
                     held += _memory(message.output.get("data"))
                     if held > limits.API_RESULTS.value:

@@ -7,9 +7,10 @@ from typing import Any
 
 from explorer.analysis.compare import compare
 from explorer.core import limits
-from explorer.core.text import parse_ids
+from explorer.core.text import check_depth, parse_ids
 from explorer.core.tokenizer import Tokenizer
 from explorer.manager import Manager
+from explorer.reports.chat import prompt_json
 from explorer.reports.compare import comparison_json
 from explorer.reports.info import info_json
 from explorer.reports.tokens import count_json, encoding_json
@@ -92,9 +93,41 @@ class Endpoints:
             text = loaded.decode(ids, skip_special_tokens=skip_special_tokens)
             return {"text": text, "notes": list(loaded.info.notes)}
 
-    def chat(self, messages: str) -> Json:
-        """TEMP"""
-        return {}
+    def chat(
+        self,
+        messages: list[Json] | Json | str,
+        tokenizer: str = DEFAULT,
+        tools: list[Json] | None = None,
+        template: str | None = None,
+        add_generation_prompt: bool | None = None,
+        context_window: int | None = None,
+        reserve: int | None = None,
+        hub_token: str = "",
+    ) -> Json:
+        """Render a conversation as a model receives it, and show how many tokens each message and tool costs.
+
+        Args:
+            messages: A list of messages with roles, or a whole OpenAI or Anthropic request, as JSON or its text.
+            tokenizer: A Hugging Face Hub id or URL, an OpenAI model or encoding, mistral-tekken or mistral-v1.
+            tools: The tools' JSON schemas, in place of the request's.
+            template: Jinja source, the name of one of the tokenizer's templates, or chatml.
+            add_generation_prompt: Whether to end by opening a reply. It does, unless the request says otherwise.
+            context_window: In tokens. The default is the model's.
+            reserve: Tokens to leave for the reply. The default is the request's max_tokens.
+            hub_token: Your Hub token, for a gated or private repo.
+        """
+        check_depth([messages, tools])
+        with self._using(tokenizer, hub_token, len(f"{messages}{tools}")) as loaded:
+            prompt = loaded.chat(
+                messages,
+                tools=tools,
+                template=template,
+                add_generation_prompt=add_generation_prompt,
+                context_window=context_window,
+                reserve=reserve,
+            )
+            limits.API_TOKENS.check(len(prompt))
+            return prompt_json(prompt)
 
     def compare(
         self,
