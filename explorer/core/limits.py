@@ -37,6 +37,9 @@ TOKEN_ID = Limit("The highest token id", 4_000_000, "", "The file is probably co
 TOKEN_LENGTH = Limit(
     "The length of a token in a rank file or SentencePiece model", 1000, "", "The file is probably corrupt."
 )
+MERGE_WORK = Limit(
+    "The sum of the squares of such a file's token lengths", 200_000_000, "", "The file is probably corrupt."
+)
 TOKENIZER_FILE = Limit(
     "The size of a tokenizer file or download", 200 * MB, "bytes", "Check that it is a tokenizer and not weights."
 )

@@ -55,6 +55,7 @@ def last_merges(symbols: NDArray[np.integer], sizes: Ints, ranks: Ints) -> tuple
     """
     longest = int(sizes.max(initial=0))
     limits.TOKEN_LENGTH.check(longest)
+    limits.MERGE_WORK.check(int(sizes @ sizes))
     starts = edges_of(sizes)[:-1]
     powers = np.cumprod(np.full(longest + 1, BASE, np.uint64))
     inverses = np.cumprod(np.full(longest + 1, pow(BASE, -1, 2**64), np.uint64))
