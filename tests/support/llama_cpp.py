@@ -46,7 +46,7 @@ def write_llama(path, scores, *, types=None, **options):
 
 def write_bert(path, pieces, *, types=None, **options):
     special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]"]
-    ids = {"unknown_token_id": 1, "bos_token_id": 2, "seperator_token_id": 3}
+    ids = {"unknown_token_id": 1, "bos_token_id": 2, "seperator_token_id": 3, "mask_token_id": 0}
     types = dict.fromkeys(special, CONTROL) | (types or {})
     return write_gguf(path, "bert", [*special, *pieces], types=types, **ids, **options)
 
@@ -66,6 +66,7 @@ def nfkc_charsmap():
 
 
 def llama_tokenize(path, text, *, split_special_tokens=False):
+    """The command inserts tokens only where the file asks for a BOS. llama.cpp's library adds a lone EOS too."""
     command = [LLAMA_TOKENIZE, "-m", path, "--stdin", "--ids", "--no-escape", "--log-disable"]
     command += ["--no-parse-special"] * split_special_tokens
     return json.loads(subprocess.run(command, input=text.encode(), capture_output=True, check=True, timeout=60).stdout)

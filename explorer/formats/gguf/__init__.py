@@ -17,8 +17,8 @@ from explorer.formats.gguf.tokens import KEY, Tokens, read_tokens, role_id
 from explorer.sources.files import Files
 
 SHARD = re.compile(r"-(\d{5})(-of-\d{5}\.gguf)$", re.IGNORECASE)
-#: In a file's name: an image encoder, an importance matrix or an adapter. None has a vocabulary.
-NOT_A_MODEL = re.compile(r"mmproj|(^|[-_.])imatrix(\.dat)?\.gguf$|^imatrix", re.IGNORECASE)
+#: In a file's name: an image encoder, or an importance matrix. A model made with one also names its quantization.
+NOT_A_MODEL = re.compile(r"mmproj|^(?!.*[-_.]i?q\d).*imatrix", re.IGNORECASE)
 TEMPLATE = "tokenizer.chat_template"
 #: transformers' name for each role, and the file's.
 ROLES = {"bos": "bos", "eos": "eos", "unk": "unknown", "sep": "seperator", "pad": "padding", "mask": "mask"}
@@ -59,7 +59,7 @@ def pick(files: Files) -> str:
 
 
 def build(files: Files, file: str) -> Tokenizer:
-    notes = []
+    notes = list(files.notes)
     if (first := SHARD.sub(r"-00001\2", file)) != file:
         if first not in files:
             raise ExplorerError(f"{file} is a later shard, which has no vocabulary. Open {first}.")
