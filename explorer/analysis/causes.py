@@ -230,7 +230,7 @@ def _vocabulary(pairs: Pairs) -> Iterator[Cause]:
         mine, theirs = (np.sum(each.ids == each.vocabulary.unknown_id) for each in (one, other))
         longest = model_table(one.engine).settings.get("max_input_chars_per_word")
         if mine > theirs and longest and len(one.text) > longest:
-            why = f"{one.label} makes a word of more than {longest:,} characters one unknown token. {other.label} cuts it."
+            why = f"To {one.label}, a word of over {longest:,} characters is one unknown token. {other.label} cuts it."
             yield Cause("unknown", f"Only {one.label} gives up on long words", why)
         if mine > theirs:
             why = (

@@ -1,7 +1,7 @@
 """Whether two tokenizers give the same ids, and if not, the shortest inputs that show why."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from typing import get_args
@@ -81,10 +81,16 @@ class Diff:
         return sum(topic.probes for topic in self.tried)
 
 
-def diff(a: Tokenizer, b: Tokenizer, texts: str | Iterable[str] = ()) -> Diff:
-    """Compare two tokenizers' vocabularies, settings and ids. `texts` are tried besides the probes."""
+def diff(
+    a: Tokenizer, b: Tokenizer, texts: str | Iterable[str] = (), *, progress: Callable[[str], None] = lambda step: None
+) -> Diff:
+    """Compare two tokenizers' vocabularies, settings and ids. `texts` are tried besides the probes.
+
+    `progress` is told each step as it starts, and may raise to stop.
+    """
     own = [texts] if isinstance(texts, str) else list(texts)
     limits.TEXT.check(sum(len(utf8(text)) for text in own))
+    progress("Comparing the vocabularies")
     tokens = overlap(a.vocabulary, b.vocabulary)
     rules = compare_rules(a.engine, b.engine, tokens)
     trials = Trials(a, b, tokens)
@@ -92,10 +98,14 @@ def diff(a: Tokenizer, b: Tokenizer, texts: str | Iterable[str] = ()) -> Diff:
     topics["special tokens"] = probes.of_special_tokens(a, b)
     topics["vocabularies"] = probes.of_vocabularies(a, b)
     topics["changed tokens and merges"] = _targeted(a, b, tokens, rules)
-    symptoms = {topic: trials.symptoms(each) for topic, each in topics.items() if each}
+    symptoms = {}
+    for topic in filter(topics.get, topics):
+        progress(f"Trying {len(topics[topic]):,} probes: {topic}")
+        symptoms[topic] = trials.symptoms(topics[topic])
     tried = [Tried(topic, len(each), int(np.count_nonzero(each))) for topic, each in symptoms.items()]
     seen = int(trials.a.seen[:-1].sum()), int(trials.b.seen[:-1].sum())
 
+    progress("Shrinking what differs")
     if YOUR_TEXT in symptoms:
         differing = [own[index] for index in np.flatnonzero(symptoms[YOUR_TEXT])]
         pieces = list(islice(chain.from_iterable(map(probes.pieces_of, differing)), 10 * SORTED))

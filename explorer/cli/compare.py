@@ -12,6 +12,7 @@ from explorer.core.errors import ExplorerError
 from explorer.core.text import parse_ids
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports import compare as reports
+from explorer.reports.diff import diff_json, diff_report
 
 
 def compare_options(parser: ArgumentParser) -> None:
@@ -58,9 +59,9 @@ def diff(args: Namespace) -> int:
     a, b = _opened(args, args.a, args.b)
     result = diffing.diff(a, b, texts=texts)
     if args.json:
-        write_json(reports.diff_json(result))
+        write_json(diff_json(result))
     else:
-        write_report(reports.diff_report(result))
+        write_report(diff_report(result))
     return int(result.differs)
 
 

@@ -46,6 +46,8 @@ class TokenView:
     link: str | None = None
     #: For a slice of the tokens, a CSS class each: "shade-1" to "shade-8", "faint", or "" for alternating colours.
     shades: Callable[[slice], Sequence[str]] | None = None
+    #: For a slice of the tokens, a number each to stand above it, or 0.
+    badges: Callable[[slice], Sequence[int]] | None = None
     #: Adds word ids, type ids and the attention mask.
     model_input: bool = False
 
@@ -127,6 +129,7 @@ class TokenView:
             "bytes": [raw[:16].hex(" ").upper() + " …" * (len(raw) > 16) for raw in token_bytes(self.encoding, window)],
             "units": np.where(linked, utf16.units(self.encoding.offsets[window]), -1).T.tolist(),
             "shades": list(self.shades(window)) if self.shades else None,
+            "badges": list(self.badges(window)) if self.badges else None,
             "cells": self._cells(window, columns) if self.mode == "text" else None,
         }
 

@@ -25,7 +25,7 @@ export function row(block, at) {
 // What decides a block's drawing, so that an unchanged one is kept.
 export function signature(block, mode) {
   const content = { text: block.cells, ids: [block.columns.id, block.columns.kind], table: block.columns }[mode];
-  return JSON.stringify([mode, block.first % COLOURS, block.shades, content]);
+  return JSON.stringify([mode, block.first % COLOURS, block.shades, block.badges, content]);
 }
 
 const columnsOf = (block) => Object.keys(HEADINGS).filter((name) => name in block.columns);
@@ -34,7 +34,11 @@ export const headings = (block) => columnsOf(block).map((name) => element("span"
 
 export function draw(block, mode) {
   const host = element("div", "cells");
-  const add = (cell, at, count) => host.append(Object.assign(cell, { at, count }));
+  const add = (cell, at, count) => {
+    const badge = block.badges?.slice(at, at + count).reduce((sum, each) => sum + each, 0);
+    if (badge) cell.dataset.badge = badge;
+    host.append(Object.assign(cell, { at, count }));
+  };
   const colour = (at) => block.shades?.[at] || `colour-${(block.first + at) % COLOURS}`;
   const { id, kind } = block.columns;
   if (mode === "text") {

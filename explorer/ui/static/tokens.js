@@ -190,7 +190,8 @@ export class Tokens {
 
   mark({ view, link, look, tokens, units }) {
     if (view === this) return this.paint(look, tokens && this.holds(tokens));
-    if (!link || link !== this.props.link) return;
+    // Of two views that scroll together, each has a selection of its own.
+    if (!link || link !== this.props.link || (look === "selected" && this.props.scrollWith)) return;
     this.paint(look, units && ((cell) => this.unitsOf(cell)[0] < units[1] && this.unitsOf(cell)[1] > units[0]));
   }
 
