@@ -105,7 +105,15 @@ class _Splitter:
 
     def _overlap_start(self, chunk: Chunk, overlap: int) -> int:
         end = chunk.char_end
-        start = max(int(self._edges[max(self._token_at(end) - overlap, 0)]), chunk.char_start + 1)
+        for count in range(overlap, 0, -1):
+            start = self._clean_start(chunk, int(self._edges[max(self._token_at(end) - count, 0)]))
+            if len(self._engine.encode(self._text[start:end])) <= overlap:
+                return start
+        return end
+
+    def _clean_start(self, chunk: Chunk, position: int) -> int:
+        """The start of a word soon after `position`, or else of a character."""
+        start, end = max(position, chunk.char_start + 1), chunk.char_end
         word = WORD_START.search(self._text, start, end)
         if word and word.start() < (start + end) / 2:
             return word.start()

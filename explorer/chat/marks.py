@@ -77,12 +77,11 @@ class Marks:
         last = self._mark.search(marked_text, max(marked_text.rfind(self._prefix), 0))
         return marked_text[last.end() :] if last else marked_text
 
-    def guess(self) -> str:
-        """In place of a marked rendering that failed: every piece, in order."""
-        return "".join(self._wrap(number, piece.text) for number, piece in enumerate(self.pieces))
-
     def locate(self, marked_text: str, text: str) -> tuple[list[Span], list[Piece]]:
         """The spans of the pieces in `text`, in order, and the pieces that don't reach it whole."""
+        if marked_text != text and not self._mark.search(marked_text):
+            # The template refused the marks or destroyed them, so look for each piece in turn.
+            marked_text = "".join(self._wrap(number, piece.text) for number, piece in enumerate(self.pieces))
         spans: list[Span] = []
         whole = set()
         position = 0
@@ -95,10 +94,10 @@ class Marks:
             # A template may repeat a call's name, to say what a result answers.
             if piece.field.what == "call" and number in whole:
                 continue
-            if complete:
-                whole.add(number)
-            else:
+            if not complete:
                 position = max(position, start + common_length(text[start : start + len(piece.text)], piece.text))
+            if complete or text[start:position].strip() == piece.text.strip():
+                whole.add(number)
             if spans and spans[-1].end > start:
                 spans[-1] = spans[-1]._replace(end=start)
             if text.endswith(piece.before, spans[-1].end if spans else 0, start):
@@ -141,8 +140,7 @@ class Marks:
                 index += 1
             else:
                 kept = common_length(after, original)
-                # A message that is being continued ends the prompt.
-                yield gap, number, after[:kept], after[:kept].strip() == original.strip()
+                yield gap, number, after[:kept], False
                 gap = after[kept:]
         yield gap, -1, "", False
 

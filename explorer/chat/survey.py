@@ -39,7 +39,7 @@ def survey(render: Renderer, conversation: Conversation, tags: Sequence[str] = (
     text = rendered.text
     marks = Marks(conversation, text, tags)
     marked_text = _attempt(render, marks.conversation)
-    texts, lost = marks.locate(marked_text or marks.guess(), text)
+    texts, lost = marks.locate(marked_text, text)
     generation_start = len(text)
     if conversation.add_generation_prompt and marked_text:
         closed = _attempt(render, marks.conversation, add_generation_prompt=False)

@@ -80,6 +80,7 @@ def render(page: Page) -> Child:
         _fitted(page),
         h(".budget", prompt is not None and _budget(prompt), key="budget"),
         h(".columns", _request_side(page, prompt), _token_side(page, prompt, blocked), key="panes"),
+        prompt is not None and _details(page, prompt),
         prompt is not None and h(".columns", _warnings(prompt), _parts(prompt), key="findings"),
         fold(page, "Size under a second tokenizer", "chat_compare_open", lambda: _second(page, prompt)),
         fold(page, "Split a long text into chunks", "split_open", lambda: chat_files.splitter(page)),
@@ -183,8 +184,12 @@ def _token_side(page: Page, prompt: Prompt | None, blocked: Child) -> Child:
         run = np.append(prompt.part_numbers[token:] == part, False)
         selected, reveal = (token, token + max(int(run.argmin()) - 1, 0)), (token, clicks)
     tokens = token_view(page, view, "The prompt's tokens", selected=selected, reveal=reveal, id="chat-tokens")
-    mask = by_mask and h("p.quiet", f"A trainer learns from the coloured ones: {reports.mask_summary(prompt)}.")
-    return h(".stack", tools, tokens, mask, token_details())
+    return h(".stack", tools, tokens)
+
+
+def _details(page: Page, prompt: Prompt) -> Child:
+    mask = page["chat_shading"] == "mask" and f"A trainer learns the bold ones: {reports.mask_summary(prompt)}."
+    return row(token_details(), h("span.quiet", mask), key="details")
 
 
 def _shades(prompt: Prompt, by_mask: bool) -> Callable[[slice], Sequence[str]]:

@@ -165,7 +165,7 @@ def template_view(page: Page) -> Child:
                 has_tools = state.request(page).conversation.tools is not None
             source = choose_format(picker.tokenizer(page), state.template_name(page), has_tools=has_tools).source or ""
         page["chat_template"], page["chat_template_shown"] = source, state.digest(source)
-    hint = "This tokenizer has no template. Write one here, open a file, or start from ChatML."
+    hint = "No template. To use one, write it here, open a file, or start from ChatML."
     return editor("chat_template", "Template", placeholder=hint, id="chat-template")
 
 

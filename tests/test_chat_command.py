@@ -1,0 +1,107 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from explorer.core import limits
+from tests.support import chats
+
+HI = json.dumps([chats.user("Hi")]).encode()
+
+
+@pytest.fixture
+def chat(command, folders):
+    return lambda *words, **options: command("chat", "-t", folders["bpe"], *words, **options)
+
+
+@pytest.fixture
+def training(tmp_path):
+    (tmp_path / "train.jsonl").write_text(chats.training_lines())
+    return tmp_path / "train.jsonl"
+
+
+def test_it_prints_the_prompt_its_parts_and_warnings(chat, tmp_path):
+    (tmp_path / "tools.json").write_text(json.dumps([chats.tool()]))
+    done = chat("--tools", tmp_path / "tools.json", "--price", "1000", stdin=HI)
+    assert done.out.startswith("<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n")
+    assert all(word in done.out for word in ("messages[0] (user)", "generation prompt", "tools-ignored", "0.021 at"))
+
+
+def test_options_reach_the_template(chat, tmp_path):
+    (tmp_path / "t.jinja").write_text("{{ [a, template, add_generation_prompt] }}")
+    options = ["--var", "a=False", "--var", "template=x", "--no-generation-prompt", "--json"]
+    assert json.loads(chat("--template", tmp_path / "t.jinja", *options, stdin=HI).out)["text"] == "[False, 'x', False]"
+
+
+def test_max_tokens_sets_the_status(chat):
+    assert [chat("--max-tokens", most, stdin=HI).status for most in (21, 20)] == [0, 1]
+
+
+def test_a_second_tokenizer_counts_the_same_request(chat):
+    result = json.loads(chat("--compare", "mistral-v1", "--json", stdin=HI).out)
+    assert (result["count"], result["compared"]["text"]) == (21, "<s>[INST] Hi [/INST]")
+
+
+@pytest.mark.parametrize(
+    ("words", "stdin", "message"),
+    [
+        ([], b'[\n{"role": user}]', "line 2, column 10"),
+        (["--fit"], HI, "window"),
+        (["--template", "missing.jinja"], HI, "missing.jinja can't be read"),
+        (["--template", "{% if %}"], HI + b"\n" + HI, "line 1"),
+        (["--var", "a"], HI, "NAME=VALUE"),
+        (["--price", "nan"], HI, "price"),
+    ],
+)
+def test_a_mistake_is_one_line_and_status_2(chat, words, stdin, message):
+    done = chat(*words, stdin=stdin)
+    assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
+    assert message in done.err
+
+
+def test_job_find_what_an_agent_request_spends_and_make_it_fit(command, tmp_path):
+    given, fitted = tmp_path / "agent.json", tmp_path / "fitted.json"
+    given.write_text(json.dumps(chats.agent_request()))
+    assert command("chat", given).out.split("Largest parts\n")[1].splitlines()[1].startswith("messages[17] (tool)")
+    done = command("chat", given, "--fit", "--max-tokens", 8192, "-o", fitted)
+    assert done.status == 0 and "Dropped" in done.out
+    assert [command("chat", file, "--max-tokens", 8192).status for file in (given, fitted)] == [1, 0]
+    assert command("chat", given, "--fit", "--max-tokens", 8192, "-o", given).status == 2
+    assert command("chat", given, "--fit", "--max-tokens", 100, "-o", tmp_path / "no.json").status == 1
+    assert not (tmp_path / "no.json").exists()
+
+
+def test_job_check_a_fine_tune(chat, training):
+    done = chat(training, "--max-tokens", 256)
+    assert done.status == 1
+    for expected in ("«the fox.<|im_end|>»", "no <s> at the start", "1 over 256", "empty-mask: 1 line (7)"):
+        assert expected in done.out
+    assert chat(training, "--max-tokens", 1000).status == 0
+
+
+def test_a_file_as_people_save_it_gives_the_same_report(chat, training, monkeypatch):
+    clean = json.loads(chat(training, "--json").out)
+    assert clean["lines"] == {"empty-mask": [7], "control-token-in-content": [9]}
+    assert clean["distribution"]["max"] == clean["conversations"][3]["token_count"] > 600
+    lines = training.read_text().splitlines()
+    assert json.loads(chat("--json", stdin=f"[{','.join(lines)}]".encode()).out) == clean
+    training.write_bytes(("\ufeff" + "\r\n".join(lines) + "\r\n\r\n").encode())
+    assert json.loads(chat(training, "--json").out) == clean
+    # Past the limit on one text, it is read a line at a time.
+    monkeypatch.setattr(limits, "TEXT", replace(limits.TEXT, value=3000))
+    assert json.loads(chat(training, "--json").out) == clean
+
+
+def test_a_bad_line_is_reported_and_the_rest_are_checked(chat):
+    done = chat("--json", stdin=b'{"messages": [\n\n' + HI)
+    first, second = json.loads(done.out)["conversations"]
+    assert (done.status, second["line"], second["token_count"]) == (1, 3, 21)
+    assert "column 15" in first["error"]
+
+
+def test_split_writes_a_line_for_each_chunk(command, folders):
+    text = "the fox.\u2028the fox.\r\n" * 5
+    done = command("split", "-t", folders["bpe"], "--max-tokens", 12, stdin=text.encode())
+    chunks = [json.loads(line) for line in done.out.splitlines()]
+    assert "".join(chunk["text"] for chunk in chunks) == text
+    assert [chunk["index"] for chunk in chunks] == list(range(5))
