@@ -8,6 +8,10 @@ class ExplorerError(Exception):
     """Something a user can cause and fix. The message names the cause and the next step."""
 
 
+class OverLimit(ExplorerError):
+    """A limit stopped the work. Trying it again in parts would only take longer."""
+
+
 class NeedsSplitPattern(ExplorerError):
     """A rank file that isn't recognised. Loading it again with `split_pattern` works."""
 

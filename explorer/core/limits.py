@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from explorer.core.errors import ExplorerError
+from explorer.core.errors import OverLimit
 
 MB = 1_000_000
 
@@ -18,8 +18,8 @@ class Limit:
     def __str__(self) -> str:
         return f"{self.value / MB:,.0f} MB" if self.unit == "bytes" else f"{self.value:,} {self.unit}".strip()
 
-    def error(self) -> ExplorerError:
-        return ExplorerError(f"{self.what} is over the limit of {self}. {self.advice}")
+    def error(self) -> OverLimit:
+        return OverLimit(f"{self.what} is over the limit of {self}. {self.advice}")
 
     def check(self, amount: float) -> None:
         if amount > self.value:
