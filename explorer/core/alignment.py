@@ -1,21 +1,22 @@
 """Find each token's place in the text, for every format.
 
-Where the tokens' bytes are the text's, that is a running sum. Otherwise the text was normalized, and the two
-are matched by *ink*: bytes other than ASCII whitespace. Encoding each distinct character once tells how much
-ink it yields, so a running sum over the characters meets a running sum over the tokens. The whitespace
-that tokens hold is then matched with the text's *blanks*, backwards from the next ink.
+Where the tokens' bytes are the text's, that is a running sum, shifted at the few characters that changed size.
+Otherwise the two are matched by *ink*: bytes other than ASCII whitespace. Encoding each distinct character once
+tells how much ink it yields, so a running sum over the characters meets a running sum over the tokens. The
+whitespace that tokens hold is then matched with the text's *blanks*, backwards from the next ink.
 """
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from explorer.core.engine import Engine
+from explorer.core.errors import ExplorerError
 from explorer.core.tiling import tile, typed
 from explorer.core.vocabulary import Bytes, Ints, Kind, code_points, edges_of, utf8_widths
 
@@ -23,6 +24,8 @@ WHITESPACE = b" \t\n\r\v\f"
 IS_INK = np.isin(np.arange(256), list(WHITESPACE), invert=True)
 # A character is measured between two of these, where nothing strips it or composes with it.
 GUARD = "0"
+# Stands between texts that are normalized in one go.
+DIVIDER = "qzjq"
 UNMEASURED, BLANK = -2, -1
 
 
@@ -45,7 +48,8 @@ class Shapes:
     def of(cls, data: bytes, starts: Ints, ends: Ints) -> "Shapes":
         is_ink = IS_INK[np.frombuffer(data, np.uint8)]
         ink_at = np.append(np.flatnonzero(is_ink), len(data))
-        first, after = np.searchsorted(ink_at, starts), np.searchsorted(ink_at, ends)
+        ink_before = edges_of(is_ink)
+        first, after = ink_before[starts], ink_before[ends]
         ink = after - first
         return cls(ink, np.minimum(ink_at[first], ends) - starts, np.where(ink > 0, ends - ink_at[after - 1] - 1, 0))
 
@@ -59,7 +63,7 @@ class Aligner:
     def align(self, text: str, ids: Ints, *, split_special_tokens: bool) -> Spans:
         kind_codes = self._vocabulary.kind_codes[ids]
         unknown = np.flatnonzero(kind_codes == Kind.UNKNOWN.code)
-        if not len(unknown) and (spans := self._verbatim(text, ids, kind_codes)):
+        if not len(unknown) and (spans := self._verbatim(text, ids, kind_codes) or self._edited(text, ids, kind_codes)):
             return spans
         shapes = Shapes(self._shapes.ink[ids], self._shapes.lead[ids], self._shapes.trail[ids])
         if len(unknown):
@@ -86,6 +90,61 @@ class Aligner:
             return None
         return Spans(_pairs(chars[:-1] - (first_bytes & 0xC0 == 0x80), chars[1:]), byte_offsets, kind_codes)
 
+    def _edited(self, text: str, ids: Ints, kind_codes: Bytes) -> Spans | None:
+        """Where the text only got a space before it, and other forms of some characters beyond ASCII, as by NFC."""
+        if not len(ids) or not text or not self._keeps_ascii:
+            return None
+        data = np.frombuffer(text.encode(), np.uint8)
+        edit_starts, edit_ends, sizes = self._edits(text)
+        growth = edges_of(sizes - (edit_ends - edit_starts))
+        edges, first_bytes = edges_of(self._vocabulary.sizes[ids]), self._vocabulary.first_bytes[ids]
+        prefix = edges[-1] - len(data) - growth[-1]
+        if prefix not in (0, first_bytes[0] == ord(" ")) or not sizes.all():
+            return None
+        edges -= prefix
+        # For each edit: the first boundary between tokens that is past its start, and the first at or past its end.
+        inside = np.searchsorted(edges, edit_starts + growth[:-1], "right")
+        after = np.searchsorted(edges, edit_ends + growth[1:])
+        edges -= np.repeat(growth, np.diff(after, prepend=0, append=len(edges)))
+        edges[0] = 0
+        cut = np.repeat(np.arange(len(sizes)), after - inside)
+        cuts = np.arange(len(cut)) + (inside - edges_of(after - inside)[:-1])[cut]
+        edges[cuts] = edit_starts[cut]
+        byte_offsets = _pairs(edges[:-1], edges[1:])
+        byte_offsets[cuts - 1, 1] = edit_ends[cut]
+        found = data.take(edges[:-1], mode="clip")
+        differs = (found != first_bytes) & (found < 0x80) & (first_bytes < 0x80)
+        differs[cuts] = False
+        if differs[prefix:].any():
+            return None
+        if len(data) == len(text):
+            return Spans(byte_offsets, byte_offsets, kind_codes)
+        chars_before = np.zeros(len(data) + 1, np.int32)
+        np.cumsum(data & 0xC0 != 0x80, out=chars_before[1:])
+        offsets = chars_before.take(byte_offsets.T).astype(np.int64)
+        offsets[0] -= (found & 0xC0 == 0x80) & (edges[:-1] < len(data))
+        return Spans(offsets.T, byte_offsets, kind_codes)
+
+    @cached_property
+    def _keeps_ascii(self) -> bool:
+        ink, spaces = self._measure(["A", "\n", "  "])
+        return (ink + spaces).tolist() == [1, 1, 2]
+
+    def _edits(self, text: str) -> tuple[Ints, Ints, Ints]:
+        """The start and end, in bytes, of each character or cluster that changes size, and its new size."""
+        codes = code_points(text)
+        wide_at = np.flatnonzero(codes > 0x7F)
+        wide = codes[wide_at]
+        widths, combines = utf8_widths(wide), _combining(wide)
+        suspect = combines | (self._yields(wide) != widths)
+        starts, ends = _clusters(wide_at[suspect], combines[suspect])
+        units, which = _numbered(text, starts, ends)
+        sizes = np.add(*self._measure(units))
+        changed = (sizes != np.array([len(unit.encode()) for unit in units]))[which]
+        extra = edges_of(widths - 1)
+        byte_starts, byte_ends = (at + extra[np.searchsorted(wide_at, at)] for at in (starts[changed], ends[changed]))
+        return byte_starts, byte_ends, sizes[which[changed]]
+
     def _normalized(self, text: str, ids: Ints, shapes: Shapes) -> tuple[Ints, Ints]:
         codes = code_points(text)
         ink_edges = edges_of(shapes.ink)
@@ -95,10 +154,13 @@ class Aligner:
         # Characters that act as one give their ink to the first, which then reaches to the last.
         reach: dict[int, int] = {}
         if ink.sum() != ink_edges[-1]:
-            for pattern in self._unit_patterns(codes, ids):
-                self._join_units(text, pattern, ink, reach)
+            for starts, ends in self._units(text, codes, ids):
+                self._join_units(text, starts, ends, ink, reach)
                 if ink.sum() == ink_edges[-1]:
                     break
+            if ink.sum() > ink_edges[-1]:
+                # Whitespace beyond ASCII is ink, until a normalizer strips it.
+                ink[: len(text) - len(text.lstrip())] = 0
         inked = np.flatnonzero(ink)
         char_of_ink = np.append(np.repeat(inked, ink[inked]), len(text))
         ink_edges = np.minimum(ink_edges, len(char_of_ink) - 1)
@@ -167,39 +229,62 @@ class Aligner:
     def _measure(self, units: list[str]) -> tuple[Ints, Ints]:
         """The ink and the whitespace that each piece of text yields."""
         texts = [GUARD + unit + GUARD for unit in ["", *units]]
-        encoded = self._engine.encode_batch(texts, split_special_tokens=True)
+        try:
+            encoded = self._engine.encode_batch(texts, split_special_tokens=True)
+        except ExplorerError:
+            # A model with no unknown token may fail on the guard itself.
+            encoded = [np.zeros(0, np.int64)] * len(texts)
         ids, edges = np.concatenate(encoded), edges_of(np.array([len(each) for each in encoded]))
         ink, size, unknown = (
             np.diff(edges_of(per_token)[edges])
             for per_token in (self._shapes.ink[ids], self._vocabulary.sizes[ids], ids == self._vocabulary.unknown_id)
         )
-        for index in np.flatnonzero(unknown).tolist():
-            data = self._engine.stream(texts[index], split_special_tokens=True).data
+        hidden = np.flatnonzero(unknown if len(ids) else np.ones(len(texts))).tolist()
+        for index, data in zip(hidden, self._streamed([texts[index] for index in hidden]), strict=True):
             ink[index], size[index] = len(data.translate(None, WHITESPACE)), len(data)
         spaces = size - ink
         return np.maximum(ink[1:] - ink[0], 0), spaces[1:] - spaces[0]
 
-    def _unit_patterns(self, codes: NDArray[np.uint32], ids: Ints) -> Iterator[str]:
-        """Runs of characters that may be normalized as one, from the likeliest and narrowest on."""
-        if marks := "".join(filter(_combines, map(chr, _distinct(codes).tolist()))):
-            yield f"(?s:.)[{marks}]+"
-        added = self._engine.added_tokens
-        if used := [added[token_id].content for token_id in _distinct(ids).tolist() if token_id in added]:
-            yield "|".join(map(re.escape, sorted(used, key=len, reverse=True)))
-        yield r"([^\w\s])\1"  # `` becomes " in ALBERT
-        yield r"\S{2,}"
+    def _streamed(self, texts: list[str]) -> list[bytes]:
+        """What each text is normalized to."""
+        if len(texts) > 1:
+            data = self._engine.stream(DIVIDER.join(["", *texts]), split_special_tokens=True).data
+            prefix, *parts = data.split(DIVIDER.encode())
+            if len(parts) == len(texts):
+                return [prefix + part for part in parts]
+        return [self._engine.stream(text, split_special_tokens=True).data for text in texts]
 
-    def _join_units(self, text: str, pattern: str, ink: NDArray[np.int32], reach: dict[int, int]) -> None:
-        found = [match.span() for match in re.finditer(pattern, text)]
-        if not found:
+    def _units(self, text: str, codes: NDArray[np.uint32], ids: Ints) -> Iterator[tuple[Ints, Ints]]:
+        """The starts and ends of runs of characters that may be normalized as one, from the likeliest kind on."""
+        wide_at = np.flatnonzero(codes > 0x7F)
+        marks = wide_at[_combining(codes[wide_at])]
+        yield _clusters(marks, np.ones(len(marks), bool))
+        added = self._engine.added_tokens
+        used = [added[token_id] for token_id in _distinct(ids).tolist() if token_id in added]
+        # The lookbehind tries a run of whitespace once, and not from each of its characters.
+        tokens = "|".join(
+            r"(?:(?<!\s)\s++)?" * token.lstrip + re.escape(token.content) + r"\s*" * token.rstrip
+            for token in sorted(used, key=lambda token: -len(token.content))
+        )
+        # `` becomes " in ALBERT.
+        for pattern in filter(None, [tokens, r"([^\w\s])\1", r"\S{2,}"]):
+            starts, ends = np.array([match.span() for match in re.finditer(pattern, text)], np.int64).reshape(-1, 2).T
+            yield starts, ends
+
+    def _join_units(self, text: str, starts: Ints, ends: Ints, ink: NDArray[np.int32], reach: dict[int, int]) -> None:
+        if not len(starts):
             return
-        numbers: dict[str, int] = {}
-        which = [numbers.setdefault(text[start:end], len(numbers)) for start, end in found]
-        measured = self._measure(list(numbers))[0]
-        for token_id, token in self._engine.added_tokens.items():
-            if token.content in numbers and not token.normalized:
-                measured[numbers[token.content]] = self._shapes.ink[token_id]
-        starts, ends = np.array(found).T
+        units, which = _numbered(text, starts, ends)
+        measured = self._measure(units)[0]
+        added = self._engine.added_tokens
+        whole = {
+            token.content: n
+            for n, token in added.items()
+            if token.special or token.lstrip or token.rstrip or not token.normalized
+        }
+        for index, unit in enumerate(units):
+            if (token_id := whole.get(unit, whole.get(unit.strip()))) is not None:
+                measured[index] = self._shapes.ink[token_id]
         wanted, before = measured[which], edges_of(ink)
         off = wanted != before[ends] - before[starts]
         starts, ends = starts[off], ends[off]
@@ -232,6 +317,28 @@ def _add_blanks(shapes: Shapes, next_ink: Ints, ink_end: Ints, blank_at: Ints) -
     return starts, ends
 
 
+def _numbered(text: str, starts: Ints, ends: Ints) -> tuple[list[str], Ints]:
+    """The distinct pieces of text among these spans, and which one each span holds."""
+    numbers: dict[str, int] = {}
+    spans = zip(starts.tolist(), ends.tolist(), strict=True)
+    which = np.array([numbers.setdefault(text[start:end], len(numbers)) for start, end in spans], np.int64)
+    return list(numbers), which
+
+
+def _clusters(at: Ints, combines: NDArray[np.bool_]) -> tuple[Ints, Ints]:
+    """The spans of the characters at these places. One that combines is joined to the character before it."""
+    begins = ~(combines & (np.diff(at, prepend=-2) == 1))
+    return np.maximum(at[begins] - combines[begins], 0), at[np.roll(begins, -1)] + 1
+
+
+def _combining(codes: NDArray[np.uint32]) -> NDArray[np.bool_]:
+    distinct = _distinct(codes)
+    table = np.zeros(distinct.max(initial=0) + 1, bool)
+    table[distinct] = [_combines(chr(code)) for code in distinct.tolist()]
+    return table.take(codes)
+
+
+@lru_cache(maxsize=1 << 16)
 def _combines(char: str) -> bool:
     hangul_tail = "\u1160" <= char <= "\u11ff" or "\u314f" <= char <= "\u3163" or "\uffc2" <= char <= "\uffdc"
     return hangul_tail or char in "\uff9e\uff9f\u200c\u200d\u0e33\u0eb3" or unicodedata.category(char)[0] == "M"

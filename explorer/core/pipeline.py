@@ -9,12 +9,22 @@ from typing import Any
 
 import numpy as np
 import tokenizers
+from numpy.typing import NDArray
 from tokenizers import AddedToken, CompiledTokenizer, piece_normalizers
 
 from explorer.core import limits
 from explorer.core.engine import Engine, Stream
 from explorer.core.errors import engine_errors
-from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, Vocabulary, edges_of
+from explorer.core.vocabulary import (
+    BYTE_ALPHABET,
+    Bytes,
+    Ints,
+    Notation,
+    Vocabulary,
+    code_points,
+    edges_of,
+    utf8_widths,
+)
 
 FAILED = "This tokenizer's pipeline failed on the text ({reason}). Check its tokenizer.json, or try a shorter text."
 # The probe's ids: 0-255 for a byte that starts a word, 256-511 for one that continues it, then added tokens.
@@ -50,6 +60,8 @@ class PipelineEngine(Engine):
             self._compiled = self._spec.compile()
         self.algorithm = algorithm or type(spec.model).__name__
         self.added_tokens = self._compiled.added_tokens
+        # The library knows a token that is matched in normalized text only by its normalized spelling.
+        self._added_ids = {token.content: token_id for token_id, token in self.added_tokens.items()}
 
     @cached_property
     def fuses_unknown(self) -> bool:  # type: ignore[override]
@@ -66,10 +78,13 @@ class PipelineEngine(Engine):
 
     def decode(self, ids: Ints) -> str:
         with engine_errors(FAILED):
-            return self._compiled.decode(ids.tolist(), skip_special_tokens=False)
+            text = self._compiled.decode(ids.tolist(), skip_special_tokens=False)
+        # The library leaves CLIP's `</w>` in the text, and transformers makes those spaces.
+        suffix = getattr(self._spec.model, "end_of_word_suffix", None)
+        return text.replace(suffix, " ").strip() if suffix and self.vocabulary.notation.byte_level else text
 
     def token_id(self, spelling: str) -> int | None:
-        return self._compiled.token_to_id(spelling)
+        return self._added_ids.get(spelling, self._compiled.token_to_id(spelling))
 
     def spec(self) -> tokenizers.Tokenizer:
         return copy.copy(self._spec)
@@ -121,17 +136,20 @@ class PipelineEngine(Engine):
             unknown_id = setting("unk_id", r"\d+")
         else:
             unknown_id = self.token_id(setting("unk_token") or "")
-        return Vocabulary(self._spellings(), notation, added=self.added_tokens, unknown_id=unknown_id)
+        spellings = self._spellings()
+        for content, token_id in self._added_ids.items():
+            spellings[token_id] = content
+        return Vocabulary(spellings, notation, added=self.added_tokens, unknown_id=unknown_id)
 
     def _stages(self) -> list[dict[str, Any]]:
         """Every step before the model."""
         return [*steps(self._spec.normalizer), *steps(self._spec.piece_normalizer), *steps(self._spec.pre_tokenizer)]
 
-    def _spellings(self) -> Sequence[str | None]:
+    def _spellings(self) -> list[str | None]:
         count = self._compiled.get_vocab_size()
         spellings = self._compiled.decode_tokens(range(count))
         if len(spellings) == count and self._compiled.id_to_token(count) is None:
-            return spellings
+            return [*spellings]
         highest = max(self._compiled.get_vocab().values())
         limits.TOKEN_ID.check(highest)
         return [self._compiled.id_to_token(token_id) for token_id in range(highest + 1)]
@@ -142,19 +160,24 @@ class PipelineEngine(Engine):
         spec = self.spec()
         spec.model = probe_model()
         probe = spec.compile()
-        real_ids = {token.content: token_id for token_id, token in self.added_tokens.items()}
         return probe, {
-            probe_id: self.vocabulary.bytes_of(real_ids[token.content])
+            probe_id: self.vocabulary.bytes_of(self._added_ids[token.content])
             for probe_id, token in probe.added_tokens.items()
             if probe_id >= FIRST_ADDED
         }
 
-    @cached_property
-    def _lost_bytes(self) -> list[int]:
-        """Bytes that a byte-level model has no token for, and silently skips."""
-        if not self.vocabulary.notation.byte_level or self.vocabulary.unknown_id is not None:
-            return []
-        return [byte for byte, letter in enumerate(BYTE_ALPHABET) if self.token_id(letter) is None]
+    def _lost(self, data: Bytes) -> NDArray[np.bool_] | None:
+        """Which bytes a BPE model with no unknown token has no token for, and so skips. 0xFF is an added token."""
+        notation = self.vocabulary.notation
+        if self.vocabulary.unknown_id is not None or notation.byte_fallback:
+            return None
+        if notation.byte_level:
+            missing = [byte for byte, letter in enumerate(BYTE_ALPHABET[:-1]) if self.token_id(letter) is None]
+            return np.isin(data, missing) if missing else None
+        codes = code_points(data.tobytes().decode(errors="surrogateescape"))
+        is_text = codes != 0xDCFF
+        missing = [code for code in np.unique(codes[is_text]).tolist() if self.token_id(chr(code)) is None]
+        return np.repeat(np.isin(codes, missing), np.where(is_text, utf8_widths(codes), 1))
 
     def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream:
         probe, added_bytes = self._probe
@@ -163,9 +186,8 @@ class PipelineEngine(Engine):
         added = np.flatnonzero(symbols >= FIRST_ADDED)
         data[added] = 0xFF  # never part of UTF-8
         sizes = np.ones(len(data), np.int32)
-        if self._lost_bytes:
-            sizes[np.isin(data, self._lost_bytes)] = 0
-            sizes[added] = 1
+        if (lost := self._lost(data)) is not None:
+            sizes[lost] = 0
         if mark := self.vocabulary.notation.space_mark.encode():
             found = np.flatnonzero(data[: len(data) - len(mark) + 1] == mark[0])
             for shift in range(1, len(mark)):

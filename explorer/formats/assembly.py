@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import tokenizers
-from tokenizers import decoders
 
 from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError, engine_errors
@@ -19,9 +18,8 @@ from explorer.core.pipeline import PipelineEngine, flatten
 from explorer.core.text import check_depth
 from explorer.core.vocabulary import BYTE_TOKEN
 from explorer.formats.config import Declared, ModelConfig, token_id_of
-from explorer.formats.staged import StagedEngine, Step, elementary, split_step
+from explorer.formats.staged import StagedEngine, Step, elementary, split_step, wordless
 
-WORD_END = "</w>"
 #: A number that may be too high for an id. The library would end the process trying to make room for it.
 LARGE_NUMBER = re.compile(r":\s*(?:\d{7}|\d[\d.]*[eE])")
 #: The oldest files give a step no type. Each is known by a setting that only it has.
@@ -72,11 +70,6 @@ class Assembly:
 
     def engine(self, declared: Sequence[Declared], *, algorithm: str | None = None) -> Engine:
         """Tokens that the vocabulary lacks get the next ids in order, as in transformers."""
-        # CLIP's pipeline decodes bytes but leaves `</w>` in the text. Its class makes those spaces.
-        has_suffix = getattr(self.spec.model, "end_of_word_suffix", None) == WORD_END
-        if has_suffix and isinstance(self.spec.decoder, decoders.ByteLevel):
-            spaces = [decoders.Replace(WORD_END, " "), decoders.Replace(tokenizers.Regex(r" \z"), "")]
-            self.spec.decoder = decoders.Sequence([decoders.ByteLevel(), *spaces])
         self.spec.add_tokens([token for _, token in declared])
         if self.stages is None:
             return PipelineEngine(self.spec, algorithm=algorithm)
@@ -99,6 +92,10 @@ def byte_level_step(*, prefix_space: bool = False, use_regex: bool = True) -> St
     return {"type": "ByteLevel", "add_prefix_space": prefix_space, "trim_offsets": False, "use_regex": use_regex}
 
 
+def replace_step(pattern: str, content: str, *, literal: bool = False) -> Step:
+    return {"type": "Replace", "pattern": {"String" if literal else "Regex": pattern}, "content": content}
+
+
 def sequence(key: str, parts: Sequence[Step]) -> Step | None:
     return {"type": "Sequence", key: list(parts)} if len(parts) > 1 else next(iter(parts), None)
 
@@ -110,13 +107,9 @@ def _parse(pipeline: dict[str, Any], file: str) -> tokenizers.Tokenizer:
 
 def _chains(pipeline: dict[str, Any]) -> bool:
     """Whether the library runs this pre-tokenizer before this type of model. An empty model tells quickly."""
-    is_bpe = "merges" in pipeline["model"]
-    model = (
-        {"type": "BPE", "vocab": {}, "merges": []} if is_bpe else {"type": "WordLevel", "vocab": {}, "unk_token": ""}
-    )
-    trial = {"version": "1.0", "model": model} | {key: pipeline.get(key) for key in ("normalizer", "pre_tokenizer")}
     with suppress(ExplorerError), engine_errors(""):
-        tokenizers.Tokenizer.from_str(json.dumps(trial)).compile()
+        model_type = "BPE" if "merges" in pipeline["model"] else "WordLevel"
+        wordless(model_type, normalizer=pipeline["normalizer"], pre_tokenizer=pipeline["pre_tokenizer"]).compile()
         return True
     return pipeline.get("version") != "1.0"
 
@@ -135,13 +128,16 @@ def _modernize(pipeline: dict[str, Any], file: str) -> list[str]:
             step["pattern"] = split_step("")["pattern"]
     pipeline["pre_tokenizer"] = sequence("pretokenizers", chain)
     processors = [step for step in flatten(_typed(pipeline.get("post_processor"))) if step["type"] != "ByteLevel"]
-    pipeline["post_processor"] = sequence("processors", processors)
+    pipeline["post_processor"] = sequence("processors", [{"pair": []} | step for step in processors])
 
     model, notes = pipeline["model"], []
     vocab = model["vocab"]
     if isinstance(vocab, dict):
         for token_id in vocab.values():
             token_id_of(token_id, file)
+        # A model that is only a vocabulary, as Kokoro's is, looks its words up whole.
+        if model.keys() == {"vocab"}:
+            model |= {"type": "BPE", "merges": [], "ignore_merges": True}
     if "merges" not in model:
         return []
     if model.pop("dropout", None):

@@ -12,9 +12,9 @@ from explorer.core import limits
 from explorer.core.engine import Engine, Stream
 from explorer.core.pipeline import PipelineEngine
 from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, Vocabulary, code_points
-from explorer.formats.assembly import Assembly, Materials, byte_level_step
+from explorer.formats.assembly import Assembly, Materials, byte_level_step, replace_step, sequence
 from explorer.formats.config import TOKENIZER_CONFIG, Declared, reflag
-from explorer.formats.staged import StagedEngine, Step, split_step
+from explorer.formats.staged import StagedEngine, Step, bytes_model, split_step
 
 CODE_POINTS = 0x110000
 SURROGATES = range(0xD800, 0xE000)
@@ -74,16 +74,14 @@ def mgp_str(given: Materials) -> Engine:
 def wav2vec2(given: Materials) -> Engine:
     roles, vocab, declared = given.roles, given.vocab, given.declared
     delimiter = roles.get("word_delimiter_token", "|")
-    decoder = {
-        "type": "CTC",
-        "pad_token": roles.get("pad_token", ""),
-        "word_delimiter_token": delimiter,
-        "cleanup": False,
-    }
-    pipeline = _characters(roles) | {
-        "normalizer": {"type": "Replace", "pattern": {"String": " "}, "content": delimiter},
-        "decoder": decoder,
-    }
+    decoders = [
+        {"type": "CTC", "pad_token": roles.get("pad_token", ""), "word_delimiter_token": delimiter, "cleanup": False},
+        replace_step(delimiter, " ", literal=True),
+        {"type": "Fuse"},
+        replace_step(r"\A +|(?<! ) +\z", ""),
+    ]
+    stages = {"normalizer": replace_step(" ", delimiter, literal=True), "decoder": sequence("decoders", decoders)}
+    pipeline = _characters(roles) | stages
     assembly = _assembly(pipeline, vocab, declared)
     # The delimiter is an ordinary character, unless it is set to take the whitespace around it.
     tokens = [
@@ -110,7 +108,7 @@ def esm(given: Materials) -> Engine:
     entries = sorted(vocab.keys() - added - {""}, key=lambda entry: (-len(entry), entry))
     splits = [split_step(r"[\s\x1c-\x1f]+", "Removed"), split_step("|".join(map(re.escape, entries)))]
     pipeline = {
-        "pre_tokenizer": {"type": "Sequence", "pretokenizers": splits},
+        "pre_tokenizer": sequence("pretokenizers", splits),
         "model": {"type": "WordLevel", "unk_token": roles.get("unk_token", "")},
     }
     return _assembly(pipeline, vocab, declared).engine(declared)
@@ -132,9 +130,7 @@ class CodePointEngine(Engine):
 
     def __init__(self, tokens: Sequence[AddedToken]) -> None:
         self._tokens = list({token.content: token for token in tokens}.values())
-        # Byte fallback, since a byte-level vocabulary would take an added "é" for one of its own letters.
-        model = tokenizers.models.BPE({f"<0x{byte:02X}>": byte for byte in range(256)}, [], byte_fallback=True)
-        spec = tokenizers.Tokenizer(model)
+        spec = tokenizers.Tokenizer(bytes_model())
         spec.add_tokens(self._tokens)
         self._finder = PipelineEngine(spec)
         longer = [token.content for token in self._tokens if len(token.content) > 1]

@@ -25,14 +25,14 @@ def _t5(engine: Engine) -> tokenizers.Tokenizer | None:
     if engine.algorithm != "Unigram" or not any(map(engine.token_id, ("<extra_id_0>", "▁<extra_id_0>"))):
         return None
     spec = engine.spec()
-    # Without a character map, or with bytes to fall back on, it is another model's vocabulary, which keeps spaces.
-    has_map = any(step["type"] == "Precompiled" for step in steps(spec.normalizer))
-    if not has_map or engine.token_id("<0x00>") or not isinstance(spec.piece_normalizer, piece_normalizers.Metaspace):
+    # With bytes to fall back on, or with runs of spaces kept, it is another model's vocabulary under T5's sentinels.
+    collapses = any(step.get("pattern") == {"Regex": " {2,}"} for step in steps(spec.normalizer))
+    if not collapses or engine.token_id("<0x00>") or not isinstance(spec.piece_normalizer, piece_normalizers.Metaspace):
         return None
     if len(engine.encode("a ")) == len(engine.encode("a")):
         return None
     assert spec.normalizer
-    spec.normalizer = normalizers.Sequence([spec.normalizer, normalizers.Replace(Regex(r" +\z"), "")])
+    spec.normalizer = normalizers.Sequence([spec.normalizer, normalizers.Replace(Regex(r" \z"), "")])
     return spec
 
 
@@ -47,6 +47,6 @@ def _tekken(engine: Engine) -> tokenizers.Tokenizer | None:
 
 
 CORRECTIONS: dict[Callable[[Engine], tokenizers.Tokenizer | None], str] = {
-    _t5: "Corrected: this file adds a stray ▁ for trailing whitespace. T5's SentencePiece model doesn't, so it is gone.",
+    _t5: "Corrected: this file adds a stray ▁ for trailing whitespace. It is left out, as in T5's original.",
     _tekken: "Corrected: this file has Llama's split pattern on Mistral's Tekken vocabulary. Tekken's own is used.",
 }

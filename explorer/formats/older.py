@@ -10,10 +10,10 @@ from explorer.core.errors import ExplorerError
 from explorer.core.frame import Frame, Slot
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import BYTE_ALPHABET
-from explorer.formats.assembly import WORD_END, Materials, misplaced
+from explorer.formats.assembly import Materials, misplaced
 from explorer.formats.classes import DEFAULT_ROLES, ROLES
 from explorer.formats.config import TOKENIZER_CONFIG, ModelConfig, token_id_of
-from explorer.formats.recipes import RECIPES, Recipe
+from explorer.formats.recipes import RECIPES, WORD_END, Recipe
 from explorer.formats.refusals import unsupported_class
 from explorer.sources.files import Files
 

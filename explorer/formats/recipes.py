@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from explorer.core.engine import Engine
 from explorer.formats import characters, whisper
-from explorer.formats.assembly import WORD_END, Assembly, Materials, byte_level_step, sequence
+from explorer.formats.assembly import Assembly, Materials, byte_level_step, replace_step, sequence
 from explorer.formats.config import ModelConfig
 from explorer.formats.rank_patterns import QWEN
 from explorer.formats.staged import Step, split_step
@@ -15,6 +15,7 @@ Maker = Callable[[Materials], Engine]
 #: ":1" sets the type id from there on, and "?" marks a token that isn't repeated if the text ends in it.
 Layout = tuple[str, str]
 
+WORD_END = "</w>"
 CLIP_WORDS = r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
 QWEN_3_5 = QWEN.replace(r"\p{L}+", r"[\p{L}\p{M}]+").replace(r"[^\s\p{L}\p{N}]", r"[^\s\p{L}\p{M}\p{N}]")
 NFC: Step = {"type": "NFC"}
@@ -95,11 +96,10 @@ def _suffix_model(given: Materials) -> Step:
 
 
 def _clip(given: Materials) -> Engine:
-    one_space = {"type": "Replace", "pattern": {"Regex": r"\s+"}, "content": " "}
     return _engine(
         given,
         _suffix_model(given),
-        normalizer=sequence("normalizers", [NFC, one_space, {"type": "Lowercase"}]),
+        normalizer=sequence("normalizers", [NFC, replace_step(r"\s+", " "), {"type": "Lowercase"}]),
         pre_tokenizer=sequence("pretokenizers", [split_step(CLIP_WORDS, "Removed", invert=True), byte_level_step()]),
         decoder=byte_level_step(),
     )
@@ -122,21 +122,20 @@ def _splinter(config: ModelConfig) -> Layout:
 
 LINES, CHARACTERS, MERGES = ("vocab.txt",), ("vocab.json",), ("vocab.json", "merges.txt")
 DIGITS: Step = {"type": "Digits", "individual_digits": True}
-#: These classes match their special tokens in the normalized text, and their mask takes the space before it.
-LOOSE = {f"{name}_token": {"normalized": True} for name in ("bos", "eos", "unk", "sep", "pad", "cls")}
-LOOSE["mask_token"] = {"normalized": True, "lstrip": True}
+#: The mask takes the space before it, as the word that it hides would.
+SPACED_MASK = {"mask_token": {"lstrip": True}}
 STRIPPING = {f"{name}_token": {"lstrip": True, "rstrip": True} for name in ("pad", "eos", "unk")}
 
 RECIPES = {
     "Bert": Recipe(LINES, _wordpiece, BERT),
     "Funnel": Recipe(LINES, _wordpiece, ("cls:2 A:0 sep", "cls:2 A:0 sep B:1 sep")),
-    "MPNet": Recipe(LINES, _wordpiece, ROBERTA, LOOSE),
+    "MPNet": Recipe(LINES, _wordpiece, ROBERTA, SPACED_MASK),
     "Splinter": Recipe(LINES, _wordpiece, _splinter, roles={"question_token": "[QUESTION]"}),
     "Blenderbot": Recipe(
         MERGES,
         _byte_level(prefix_space=True),
         ("A eos", "A eos B:1 eos"),
-        {"mask_token": {"lstrip": True}},
+        SPACED_MASK,
         remark="Blenderbot was trained with EOS after its input, so that is inserted. transformers 5 leaves it out.",
     ),
     "CLIP": Recipe(MERGES, _clip, ("bos A eos", "bos A eos eos B eos")),
@@ -153,7 +152,7 @@ RECIPES = {
     "Herbert": Recipe(MERGES, _whole_words(lowercase=False), BERT),
     "LayoutLMv3": Recipe(MERGES, _byte_level(prefix_space=True), ROBERTA),
     "Luke": Recipe(MERGES, _byte_level(), ROBERTA, roles={"entity_1_token": "<ent>", "entity_2_token": "<ent2>"}),
-    "MarkupLM": Recipe(MERGES, _byte_level(), ONE_TYPE, LOOSE),
+    "MarkupLM": Recipe(MERGES, _byte_level(), ONE_TYPE, SPACED_MASK),
     "OpenAIGPT": Recipe(MERGES, _whole_words(lowercase=True)),
     "Qwen2": Recipe(MERGES, _byte_level(split_step(QWEN), normalizer=NFC, use_regex=False)),
     "Qwen3_5": Recipe(MERGES, _byte_level(split_step(QWEN_3_5), normalizer=NFC, use_regex=False)),

@@ -111,10 +111,9 @@ class StagedEngine(PipelineEngine):
     def _front(self) -> tuple[CompiledTokenizer, dict[int, int]]:
         """The normalizer and the added tokens before a model of bytes, and each added token's real id."""
         spec = self.spec()
-        spec.model = tokenizers.models.BPE({f"<0x{byte:02X}>": byte for byte in range(256)}, [], byte_fallback=True)
+        spec.model = bytes_model()
         front = spec.compile()
-        real_ids = {token.content: token_id for token_id, token in self.added_tokens.items()}
-        return front, {front_id: real_ids[token.content] for front_id, token in front.added_tokens.items()}
+        return front, {front_id: self._added_ids[token.content] for front_id, token in front.added_tokens.items()}
 
     def _segments(self, text: str, split_special_tokens: bool) -> list[Item]:
         """The added tokens, and the normalized text between them."""
@@ -159,9 +158,23 @@ def _separated(data: bytes) -> list[str]:
     return data.decode(errors="surrogateescape").split(chr(0xDC00 + SEPARATOR))
 
 
+def bytes_model() -> tokenizers.models.BPE:
+    """A byte's id is its value. It isn't byte-level, which would take an added "é" for one of its own letters."""
+    return tokenizers.models.BPE({f"<0x{byte:02X}>": byte for byte in range(256)}, [], byte_fallback=True)
+
+
+def wordless(model_type: str = "BPE", **stages: Step | None) -> tokenizers.Tokenizer:
+    """These stages of a tokenizer.json, before a model that has next to no vocabulary."""
+    model = {"type": model_type, "vocab": {}} | (
+        {"merges": []} if model_type == "BPE" else {"vocab": {"?": 0}, "unk_token": "?"}
+    )
+    return tokenizers.Tokenizer.from_str(json.dumps({"version": "1.0", "model": model, **stages}))
+
+
 def _splitter(step: Step) -> CompiledTokenizer:
-    probe = json.loads(tokenizers.Tokenizer(probe_model()).to_str())
-    return tokenizers.Tokenizer.from_str(json.dumps(probe | {"pre_tokenizer": step})).compile()
+    spec = wordless(pre_tokenizer=step)
+    spec.model = probe_model()
+    return spec.compile()
 
 
 def _split(splitter: CompiledTokenizer, words: list[str]) -> list[list[str]]:

@@ -73,6 +73,11 @@ def _frame(spec: tokenizers.Tokenizer, engine: Engine, file: str) -> Frame:
         raise ExplorerError(f"The post-processor in {file} is of no known kind. Fetch the file again.") from None
     if [slot.sequence for slot in frame.single if slot.sequence is not None] != [0]:
         raise ExplorerError(f"The post-processor in {file} should have one place for a single text. Correct it there.")
+    for token_id in {each for slot in frame.single + frame.pair for each in slot.ids} - engine.added_tokens.keys():
+        if not 0 <= token_id < len(engine.vocabulary) or not engine.vocabulary.present[token_id]:
+            raise ExplorerError(
+                f"The post-processor in {file} inserts id {token_id}, which no token has. Correct it there."
+            )
     return frame if frame.pair else Frame(frame.single)
 
 
