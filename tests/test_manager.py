@@ -73,6 +73,10 @@ def test_the_server_picks_session_ids_and_bounds_their_number(lower):
     sessions = [manager.session("chosen-by-client") for _ in range(5)]
     assert list(manager.sessions) == [session.id for session in sessions[2:]]
     assert "chosen-by-client" not in manager.sessions
+    manager.reserve_upload(sessions[2], 1)
+    for _ in range(5):
+        manager.session(None)
+    assert sessions[2].id in manager.sessions
 
 
 def test_texts_of_idle_sessions_make_room_for_an_active_one(lower):

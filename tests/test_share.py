@@ -15,7 +15,10 @@ def test_any_state_survives_a_link(fields):
 
 
 def test_a_version_1_link_opens():
-    fragment = "v1.eJyrVipJTFKyUkqtKMjJL0pV0lFKy0zNSSlWsqpWKsnPTs3LrEotAsrnZhaXFCXm6JYZApWUpFaUAMUSFWJKUyyMU4FkikViTFFMnlJtLQBjNBt6"
+    fragment = (
+        "v1.eJyrVipJTFKyUkqtKMjJL0pV0lFKy0zNSSlWsqpWKsnPTs3LrEotAsrnZhaX"
+        "FCXm6JYZApWUpFaUAMUSFWJKUyyMU4FkikViTFFMnlJtLQBjNBt6"
+    )
     assert share.unpack(fragment) == {"tab": "explore", "fields": {"tokenizer": "mistral-v1", "text": "a 🦊\r\n"}}
 
 

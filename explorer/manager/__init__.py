@@ -60,11 +60,12 @@ class Manager:
         with self._lock:
             session = self.sessions.pop(session_id or "", None) or Session(secrets.token_urlsafe(24))
             session.ends_at = time.monotonic() + limits.SESSION_IDLE.value
+            is_full = len(self.sessions) >= limits.SESSIONS.value
+            # One with no uploads loses nothing by being closed, so it goes first.
+            surplus = is_full and min(self.sessions.values(), key=lambda each: (each.has_own_files, each.ends_at))
             self.sessions[session.id] = session
-            surplus = len(self.sessions) > limits.SESSIONS.value
-            first_to_end = min(self.sessions.values(), key=lambda each: each.ends_at) if surplus else None
-        if first_to_end:
-            self.close(first_to_end)
+        if isinstance(surplus, Session):
+            self.close(surplus)
         return session
 
     def leave(self, session_id: str) -> None:

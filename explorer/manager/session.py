@@ -42,6 +42,10 @@ class Session:
         characters = sum(len(value) for value in list(self.fields.values()) if isinstance(value, str))
         return BYTES_PER_CHARACTER * characters + len(self.download)
 
+    @property
+    def has_own_files(self) -> bool:
+        return bool(self.own or self.uploaded_bytes)
+
     def upload_folder(self, batch: str) -> Path:
         """The folder of the files that were chosen together."""
         if not re.fullmatch(r"[a-z0-9]{1,40}", batch):

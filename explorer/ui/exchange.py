@@ -59,6 +59,8 @@ class Exchange:
             session.empty()
             raise
         errors = [_act(page, *call) for call in request.get("actions", ())]
+        if set(request.get("lost", ())) - set(fields):
+            errors.append("A text was too large for the browser to keep, and its session has ended. Open it again.")
         if (opened := self.tabs.get(page.effects.get("tab", ""))) is not None:
             tab, page.tab = opened, opened.name
         page.read = {"tokenizer"}
