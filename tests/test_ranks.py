@@ -140,6 +140,13 @@ def test_a_bad_pattern_is_refused(tmp_path, pattern):
         load_ranks(tmp_path, rank_file(RANKS), pattern)
 
 
+def test_a_pattern_that_loses_text_is_refused_or_noted(tmp_path):
+    with pytest.raises(ExplorerError, match="quotes"):
+        load_ranks(tmp_path, rank_file(RANKS), r'r"\S+"')
+    assert "no token" in load_ranks(tmp_path, rank_file(RANKS), r"\S+").info.notes[0]
+    assert not load_ranks(tmp_path, rank_file(RANKS), r"\S+|\s").info.notes
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -151,6 +158,7 @@ def test_a_bad_pattern_is_refused(tmp_path, pattern):
         (rank_file(RANKS) + b"AA== 900\n", "twice"),
         (rank_file(RANKS) + b"enp6 99999999999999999999999\n", "highest token id"),
         (rank_file(RANKS | {b"z" * 2000: 900}), "length of a token"),
+        (rank_file(RANKS | {b"z" * 990 + b"%d" % n: n for n in range(1000, 1300)}), "squares"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -188,6 +188,13 @@ def test_a_file_cut_anywhere_is_refused(tmp_path):
             explorer.load(write_model(tmp_path, model[:size]))
 
 
+def test_a_damaged_replacement_is_refused_when_a_text_meets_it(tmp_path):
+    model = trained()
+    at = model.index(b"\0fi\0") + 1
+    with pytest.raises(ExplorerError, match="damaged"):
+        explorer.load(write_model(tmp_path, model[:at] + b"\x87" + model[at + 1 :])).engine.stream("ﬁ")
+
+
 def test_a_damaged_file_works_or_is_refused(tmp_path):
     rng, model, refused = random.Random(0), trained("bpe", **RUNS), 0
     for _ in range(150):

@@ -199,6 +199,13 @@ def test_chatglm_never_finds_sop_or_eop_in_a_text(tmp_path):
     assert load_class(tmp_path, "ChatGLM", "llama", name_or_path="THUDM/chatglm2-6b").info.native_chat is None
 
 
+def test_chatglms_tokens_stay_special_whatever_its_config_says(tmp_path):
+    size = len(SentencePieceProcessor(model_proto=MODELS["llama"]()))
+    declared = {str(size + n): {"content": token, "special": False} for n, token in [(4, "eop"), (6, "<|user|>")]}
+    tokenizer = load_class(tmp_path, "ChatGLM", "llama", added_tokens_decoder=declared)
+    assert tokenizer.encode("people<|user|>", add_special_tokens=False, split_special_tokens=True).ids.max() < size
+
+
 @pytest.mark.parametrize(
     ("name", "settings", "message"),
     [

@@ -16,7 +16,7 @@ import tokenizers
 from explorer.core.errors import ExplorerError, NeedsSplitPattern, engine_errors
 from explorer.core.frame import Frame
 from explorer.core.info import NativeChat
-from explorer.core.pipeline import PipelineEngine
+from explorer.core.pipeline import PipelineEngine, probe_model
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats import rank_patterns, ranked
 from explorer.formats.config import ModelConfig
@@ -101,6 +101,7 @@ SCHEMES = {
         composes=True,
     ),
 }
+TRIAL_TEXT = "It's  12345 Words_and (marks)!\r\n\t né e\u0301 你好 🦊 \0 "
 
 
 def recognises(head: bytes) -> bool:
@@ -111,10 +112,9 @@ def recognises(head: bytes) -> bool:
 def build(files: Files, file: str, *, split_pattern: str | None = None) -> Tokenizer:
     words = files.read(file).removeprefix(codecs.BOM_UTF8).split()
     name, scheme = _recognise(words, file)
-    config, notes = ModelConfig(files), []
+    config, notes = ModelConfig(files), list[str]()
     if split_pattern:
-        with engine_errors("The split pattern is not a valid regular expression ({reason}). Correct it."):
-            tokenizers.Regex(split_pattern)
+        notes += _check_pattern(split_pattern)
         if scheme and scheme.pattern != split_pattern:
             notes.append(f"{file} holds {name}'s ranks, and is split by the pattern given instead of its own.")
         scheme = replace(scheme, pattern=split_pattern) if scheme else Scheme(split_pattern)
@@ -154,6 +154,18 @@ def build(files: Files, file: str, *, split_pattern: str | None = None) -> Token
         native_chat=native_chat,
     )
     return Tokenizer(engine, Frame.around(inserted("bos", scheme.adds_bos), inserted("eos", False)), info)
+
+
+def _check_pattern(pattern: str) -> list[str]:
+    """A note if it leaves text out."""
+    spec = tokenizers.Tokenizer(probe_model())
+    with engine_errors("The split pattern is not a valid regular expression ({reason}). Correct it."):
+        spec.pre_tokenizer = tokenizers.pre_tokenizers.Split(tokenizers.Regex(pattern), "removed", invert=True)
+        kept = len(spec.compile().encode(TRIAL_TEXT))
+    if not kept:
+        raise ExplorerError("The split pattern matches no ordinary text. Check it, and leave out the quotes around it.")
+    dropping = "The split pattern doesn't match every character. As in tiktoken, the others get no token."
+    return [dropping] if kept < len(TRIAL_TEXT.encode()) else []
 
 
 def _recognise(words: Sequence[bytes], file: str) -> tuple[str, Scheme | None]:

@@ -14,7 +14,7 @@ from explorer.core.info import NativeChat
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints
 from explorer.formats.classes import ROLES
-from explorer.formats.config import TOKENIZER_CONFIG, ModelConfig, token_id_of
+from explorer.formats.config import TOKENIZER_CONFIG, ModelConfig, reflag, token_id_of
 from explorer.formats.refusals import unsupported_class
 from explorer.formats.sentencepiece_classes import CHATGLM_ROLES, Rules, rules_for
 from explorer.formats.sentencepiece_engine import SentencePieceEngine
@@ -58,10 +58,10 @@ def assemble(files: Files, file: str) -> Tokenizer:
         names_unknown=class_rules is not None,
     )
     controls = [token for token in pieces.of_type(CONTROL, UNKNOWN) if engine.token_id(token) is not None]
-    specials = [*controls, *rules.first, *rules.last, *roles.values()]
-    engine = engine.with_added_tokens(
-        [*(AddedToken(token, special=True) for token in specials), *(token for _, token in config.declared_tokens)]
-    )
+    specials = dict.fromkeys([*controls, *rules.first, *rules.last, *roles.values()])
+    # ChatGLM3's config calls its role tokens ordinary, which would let a message's text pose as a turn.
+    declared = [reflag(each, special=True) if each.content in specials else each for _, each in config.declared_tokens]
+    engine = engine.with_added_tokens([*(AddedToken(token, special=True) for token in specials), *declared])
 
     frame = rules.frame
     if frame is None:

@@ -1,6 +1,7 @@
 """A SentencePiece model on its own: plain text in, its own ids out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -26,7 +27,7 @@ LONG = 20_000
 class Pieces:
     def __init__(self, data: bytes, file: str) -> None:
         self.data, self.file = data, file
-        try:
+        with _damage(file):
             model = ModelProto.FromString(data)
             # The settings follow the pieces, so a file that is cut between two pieces still parses.
             if not model.HasField("trainer_spec"):
@@ -35,8 +36,6 @@ class Pieces:
             self.spellings: list[str] = [piece.piece for piece in model.pieces]
             if not all(type(spelling) is str for spelling in self.spellings):
                 raise ValueError("a piece is not UTF-8")
-        except (DecodeError, RuntimeError, ValueError, OSError, IndexError) as error:
-            raise ExplorerError(f"{file} is cut short or damaged ({str(error)[:200]}). Fetch it again.") from None
         trainer, normalizer = model.trainer_spec, model.normalizer_spec
         if trainer.model_type not in ALGORITHMS:
             raise ExplorerError(
@@ -71,7 +70,8 @@ class Pieces:
 
     def normalize(self, text: str, add_space: bool) -> str:
         if self.charsmap or self.trims_spaces or self.space_follows:
-            return str(self.processor(add_space).normalize(text))
+            with _damage(self.file):
+                return str(self.processor(add_space).normalize(text))
         return (" " + text if add_space and text else text).replace(" ", self.space)
 
     def encode(self, texts: list[str], add_space: bool) -> list[Ints]:
@@ -81,9 +81,10 @@ class Pieces:
         if is_long and self._compiled:
             return self._compiled.encode_batch([self.normalize(text, add_space) for text in texts])
         encode = self.processor(add_space).encode
-        if is_long and len(texts) > 1:
-            return list(encode(texts, return_type="numpy"))
-        return [encode(text, return_type="numpy") for text in texts]
+        with _damage(self.file):
+            if is_long and len(texts) > 1:
+                return list(encode(texts, return_type="numpy"))
+            return [encode(text, return_type="numpy") for text in texts]
 
     @cached_property
     def scores(self) -> list[float]:
@@ -162,6 +163,15 @@ class Pieces:
         spec.pre_tokenizer = self.word_split
         spec.add_tokens([AddedToken(piece, normalized=False) for piece in self.of_type(USER_DEFINED)])
         return PipelineEngine(spec)
+
+
+@contextmanager
+def _damage(file: str) -> Iterator[None]:
+    """A damaged table of replacements shows only on a text that meets it."""
+    try:
+        yield
+    except (DecodeError, RuntimeError, ValueError, OSError, IndexError) as error:
+        raise ExplorerError(f"{file} is cut short or damaged ({str(error)[:200]}). Fetch it again.") from None
 
 
 def literal(text: str) -> str:
