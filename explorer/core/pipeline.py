@@ -91,6 +91,13 @@ class PipelineEngine(Engine):
 
     def with_added_tokens(self, tokens: Sequence[AddedToken]) -> Engine:
         spec = self.spec()
+        if not self.vocabulary.present.all():
+            # The library numbers a new token by counting the others, which past a gap gives an id that is taken.
+            settings = json.loads(spec.to_str())
+            new = dict.fromkeys(token.content for token in tokens if self.token_id(token.content) is None)
+            settings["model"]["vocab"] |= {token.content: token_id for token_id, token in self.added_tokens.items()}
+            settings["model"]["vocab"] |= {token: token_id for token_id, token in enumerate(new, len(self.vocabulary))}
+            spec = tokenizers.Tokenizer.from_str(json.dumps(settings))
         spec.add_tokens(tokens)
         return self._like(spec)
 

@@ -21,12 +21,17 @@ def corrected(engine: Engine) -> tuple[Engine, list[str]]:
     return engine, []
 
 
+def _patterns(stage: tokenizers.Component | None) -> list[str | None]:
+    """Each step's regular expression, if it has one."""
+    return [step.get("pattern", {}).get("Regex", {}).get("pattern") for step in steps(stage)]
+
+
 def _t5(engine: Engine) -> tokenizers.Tokenizer | None:
     if engine.algorithm != "Unigram" or not any(map(engine.token_id, ("<extra_id_0>", "▁<extra_id_0>"))):
         return None
     spec = engine.spec()
     # With bytes to fall back on, or with runs of spaces kept, it is another model's vocabulary under T5's sentinels.
-    collapses = any(step.get("pattern") == {"Regex": " {2,}"} for step in steps(spec.normalizer))
+    collapses = " {2,}" in _patterns(spec.normalizer)
     if not collapses or engine.token_id("<0x00>") or not isinstance(spec.piece_normalizer, piece_normalizers.Metaspace):
         return None
     if len(engine.encode("a ")) == len(engine.encode("a")):
@@ -40,7 +45,7 @@ def _tekken(engine: Engine) -> tokenizers.Tokenizer | None:
     if any(engine.token_id(spelling) != token_id for spelling, token_id in TEKKEN_IDS.items()):
         return None
     spec = engine.spec()
-    if [step.get("pattern") for step in steps(spec.pre_tokenizer)] != [{"Regex": LLAMA3}]:
+    if _patterns(spec.pre_tokenizer) != [LLAMA3]:
         return None
     spec.pre_tokenizer = pre_tokenizers.Split(Regex(TEKKEN))
     return spec

@@ -24,7 +24,7 @@ Step = dict[str, Any]
 Item = str | int
 
 #: The steps that change a word. Any other only cuts it, and the library runs those.
-REWRITES = {"ByteLevel", "Metaspace", "PrefixSpace", "Uppercase"}
+REWRITES = ("ByteLevel", "Metaspace", "PrefixSpace", "Uppercase")
 #: Never part of UTF-8, so it can stand between words.
 SEPARATOR = 0xFF
 BYTE_OF_LETTER = {ord(letter): byte for byte, letter in enumerate(BYTE_ALPHABET)}

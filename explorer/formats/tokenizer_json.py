@@ -49,7 +49,7 @@ def build(files: Files, file: str) -> Tokenizer:
 def _assemble(text: str, file: str, declared: list[Declared]) -> tuple[Assembly, Engine]:
     # Most files need no rewriting, and parsing them in Python too would double the time to open them.
     if not LARGE_NUMBER.search(text):
-        with suppress(ExplorerError, KeyError), engine_errors(""):
+        with suppress(ExplorerError, KeyError, TypeError, AttributeError), engine_errors(""):
             assembly = Assembly(tokenizers.Tokenizer.from_str(text))
             Frame.of(assembly.spec)
             return assembly, assembly.engine(declared)
