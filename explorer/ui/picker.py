@@ -106,7 +106,9 @@ def retry(page: Page, field: str) -> None:
 def _start(page: Page, field: str, request: Request) -> None:
     def work(job: Job[str]) -> str:
         if request.batch:
-            files = sources.uploaded(page.session.upload_folder(request.batch))
+            # An adapter's base model comes from the Hub.
+            token = page["hub_token"].strip() or (False if page.manager.hosted else None)
+            files = sources.uploaded(page.session.upload_folder(request.batch), sources.Access(token=token))
             return keep(page, _with_pattern(page, partial(page.manager.build, files)))
         load(page, request.source, lambda file, done, size: job.report(f"Downloading {file}", done / (size or 1)))
         return request.source

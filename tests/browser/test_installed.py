@@ -82,6 +82,8 @@ def test_an_install_runs_offline_and_away_from_the_checkout(browser, tekken, tmp
     with environment.serving("tokenizer-explorer", "--no-browser", "--port", str(free_port())) as announcement:
         use_every_tab(browser, re.search(r"http://[\d.:]+/", announcement)[0], tekken)
     assert environment.hosts_tried() == []
-    probe = "import socket, contextlib\nwith contextlib.suppress(OSError): socket.getaddrinfo('name.invalid', 80)"
+    probe = (
+        "import socket\ntry: socket.getaddrinfo('name.invalid', 80, flags=socket.AI_NUMERICHOST)\nexcept OSError: pass"
+    )
     environment.run("python", "-c", probe)
     assert environment.hosts_tried() == ["name.invalid"]
