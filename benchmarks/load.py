@@ -7,7 +7,6 @@ import json
 import os
 import random
 import statistics
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path

@@ -82,4 +82,6 @@ def visible(raw: bytes) -> str:
     'a<F0><9F>'
     """
     text = raw.decode(errors="surrogateescape")
+    if text.isprintable():
+        return text
     return re.sub("[\udc80-\udcff]", lambda stray: f"<{ord(stray[0]) - 0xDC00:02X}>", text)

@@ -1,14 +1,18 @@
 """The token view that every tab uses. It sends the browser only the blocks of tokens that are on screen."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import regex
 
 from explorer.core.encoding import Encoding, Run
+from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints, code_points
 from explorer.reports.tokens import token_bytes, token_columns
 from explorer.ui.glyphs import drawn
@@ -20,6 +24,7 @@ MOST_BLOCKS = 16
 LONGEST_CELL = 400
 LONGEST_DETAIL = 80
 GRAPHEME = regex.compile(r"\X")
+_SERIALS: WeakKeyDictionary[Tokenizer, str] = WeakKeyDictionary()
 MODES = {"text": "Text", "ids": "Ids", "table": "Table"}
 
 
@@ -90,11 +95,36 @@ class TokenView:
         number = min(max(token, 0) // BLOCK_TOKENS, self.block_count - 1)
         return number - (token < self._edge(number) and number > 0)
 
-    def blocks(self, first: int, last: int) -> list[dict[str, Any]]:
+    def blocks(self, first: int, last: int, held: Sequence[str] = ()) -> list[dict[str, Any]]:
+        """Of a block whose key the browser has `held`, only the key is given."""
         last = min(max(last, 0), self.block_count - 1)
         first = min(max(first, last - MOST_BLOCKS + 1, 0), last)
         edges = [self._edge(number) for number in range(first, last + 2)]
-        return [self._block(first + n, slice(edges[n], edges[n + 1])) for n in range(len(edges) - 1)]
+        windows = [slice(*pair) for pair in pairwise(edges)]
+        return [
+            {"number": number, "key": key} | ({} if key in held else self._block(window))
+            for number, (window, key) in enumerate(zip(windows, map(self._key, windows), strict=True), first)
+        ]
+
+    def _key(self, window: slice) -> str:
+        """A hash of everything that a block is made from."""
+        encoding, tokens = self.encoding, slice(max(window.start - 1, 0), window.stop)
+        arrays = [encoding.ids, encoding.offsets, encoding.byte_offsets, encoding.kind_codes]
+        arrays += [encoding.word_numbers, encoding.type_ids] if self.model_input else []
+        parts: list[Any] = [_serial(encoding.tokenizer), self.mode, self.whitespace, window.start]
+        parts += [array[tokens].tobytes() for array in arrays]
+        parts += [tuple(marks(window)) for marks in (self.shades, self.badges) if marks]
+        parts.append(self._linked[1].units(encoding.offsets[tokens][:1]).tobytes())
+        for start, run in self._runs:
+            end = start + len(run.ids)
+            if not run.source or start > window.stop or end < window.start:
+                continue
+            first = encoding.offsets[window.start - 1, 1] if start < window.start else None
+            last = encoding.offsets[window.stop, 1] if window.stop < end else None
+            is_cut = run.start > 0, last is None and run.window.stop < len(run.source.ids)
+            text = run.source.text
+            parts += [start, is_cut, text[first:last] if isinstance(text, str) else tuple(text)]
+        return f"{hash(tuple(parts)):x}"
 
     def _edge(self, number: int) -> int:
         """Where a block starts: at a line's start if one is near, else at a word's, else at a character's."""
@@ -113,7 +143,7 @@ class TokenView:
         ]
         return first + next((n for test in tests for n, at, end in cuts if test(at, end)), 0)
 
-    def _block(self, number: int, window: slice) -> dict[str, Any]:
+    def _block(self, window: slice) -> dict[str, Any]:
         columns = token_columns(self.encoding, window, model_input=self.model_input)
         for name in ("token", "text"):
             columns[name] = [
@@ -123,7 +153,6 @@ class TokenView:
         indices = np.arange(window.start, window.stop)[:, None]
         linked = (indices >= tokens.start) & (indices < tokens.stop)
         return {
-            "number": number,
             "first": window.start,
             "columns": columns,
             "bytes": [raw[:16].hex(" ").upper() + " …" * (len(raw) > 16) for raw in token_bytes(self.encoding, window)],
@@ -181,6 +210,11 @@ class TokenView:
         return cells
 
 
+def _serial(tokenizer: Tokenizer) -> str:
+    """Unlike `id`, never the same for a later tokenizer."""
+    return _SERIALS.setdefault(tokenizer, secrets.token_hex(8))
+
+
 def _joined(text: str, at: int) -> bool:
     """Whether `at` lies inside what reads as one character."""
     if text[max(at - 1, 0) : at + 1].isascii():
@@ -220,7 +254,7 @@ def token_view(
         "name": view.name,
         "count": len(view.encoding),
         "blockCount": view.block_count,
-        "blocks": view.blocks(first, last),
+        "blocks": view.blocks(first, last, shown.get("held", ())),
         "mode": view.mode if view.mode in MODES else "text",
         "link": view.link,
         "selected": selected,

@@ -76,3 +76,15 @@ def test_the_page_outlives_a_restart(browser):
     finally:
         user.context.close()
         second.close()
+
+
+def test_job_a_link_shows_why_strawberry_is_miscounted(visit):
+    author = visit()
+    author.click("Strawberry")
+    author.page.locator("#tokens .token", has_text="berry").first.click()
+    author.click("Why these tokens?")
+    author.click("Share")
+    reader = visit(author.clipboard())
+    expect(reader.page.locator("#tokens .selected")).to_have_text("berry")
+    expect(reader.page.locator("#why")).to_contain_text("·strawberry")
+    expect(reader.page.locator("#why .tree").first).to_contain_text("rank")

@@ -31,7 +31,7 @@ class Typist:
         changes = (
             {"version": self.version, "set": fields, "edits": edits or {}} if self.version else {"set": self.fields}
         )
-        request = {"session": self.session, "tab": tab, "actions": actions, **changes}
+        request = {"session": self.session, "tab": tab, "actions": actions, "views": self._views(), **changes}
         self.answer = self.client.post(self.url + "update", json=request).json()
         self.session, self.version = self.answer.get("session", self.session), self.answer.get("version")
         self.fields |= self.answer.get("set", {})
@@ -41,6 +41,17 @@ class Typist:
             time.sleep(0.05)
             return self.send(tab=tab)
         return self
+
+    def _views(self):
+        shown = [node[1]["props"] for node in self.elements(lambda given: given.get("widget") == "tokens")]
+        return {
+            view["name"]: {
+                "blocks": [view["blocks"][0]["number"], view["blocks"][-1]["number"]],
+                "held": [block["key"] for block in view["blocks"]],
+                "reveal": view["reveal"],
+            }
+            for view in shown
+        }
 
     def upload(self, *files):
         """The batch's name, or the refusal."""
@@ -57,7 +68,10 @@ class Typist:
 
     def elements(self, test):
         return [
-            found for panel in self.answer["trees"].values() for tree in panel.values() for found in find(tree, test)
+            found
+            for panel in self.answer.get("trees", {}).values()
+            for tree in panel.values()
+            for found in find(tree, test)
         ]
 
     @property
@@ -68,5 +82,5 @@ class Typist:
     @property
     def errors(self):
         said = [self.answer.get("refused"), self.answer.get("error")]
-        shown = self.elements(lambda given: given.get("role") == "alert") if "trees" in self.answer else []
+        shown = self.elements(lambda given: given.get("role") == "alert")
         return " ".join(filter(None, [*said, *map(words, shown)]))

@@ -6,11 +6,13 @@ import { announce, listeners } from "./marks.js";
 import { Scroller } from "./scroller.js";
 import * as store from "./store.js";
 
+const MOST_HELD = 64;
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 export class Tokens {
   marked = { hover: [], selected: [] };
   selected = null;
+  held = new Map();
 
   constructor(host) {
     this.host = host;
@@ -32,14 +34,23 @@ export class Tokens {
   }
 
   shown() {
-    return { blocks: this.scroller.range, reveal: this.props.reveal };
+    return { blocks: this.scroller.range, reveal: this.props.reveal, held: this.hold() };
+  }
+
+  // Tells the server which blocks it needn't send again. They are kept until its answer has come.
+  hold() {
+    for (const block of this.scroller.blocks) {
+      this.held.delete(block.key);
+      this.held.set(block.key, block);
+    }
+    for (const key of [...this.held.keys()].slice(0, -MOST_HELD)) this.held.delete(key);
+    return this.scroller.blocks.map((block) => block.key);
   }
 
   update(props) {
     const before = this.props;
     this.props = props;
     this.host.dataset.mode = props.mode;
-    this.head.replaceChildren(...(props.mode === "table" ? headings(props.blocks[0]) : []));
     // The server's selection is older than one that is still on its way there.
     const picked = props.select ? !store.isSettled() : props.count === before?.count && same(props.selected, before.selected);
     if (!picked) this.selected = props.selected;
@@ -50,10 +61,13 @@ export class Tokens {
     this.fill();
   }
 
-  show(blocks) {
+  show(given) {
+    const blocks = given.map((block) => (block.columns ? block : this.held.get(block.key)));
+    if (blocks.includes(undefined)) return store.update();
+    this.head.replaceChildren(...(this.props.mode === "table" ? headings(blocks[0]) : []));
     const old = new Map(this.scroller.blocks.map((block) => [block.signature, block.node]));
     for (const block of blocks) {
-      block.signature = signature(block, this.props.mode);
+      block.signature ??= signature(block, this.props.mode);
       block.node = old.get(block.signature) ?? draw(block, this.props.mode);
       old.delete(block.signature);
       block.node.block = block;
@@ -72,7 +86,7 @@ export class Tokens {
     while (this.next) {
       const [[asked, done], props, range] = [this.next, this.props, this.scroller.range];
       this.next = null;
-      const answer = await store.post("blocks", { session: store.link.session, view: props.name, ...asked }).catch(() => ({}));
+      const answer = await store.post("blocks", { session: store.link.session, view: props.name, held: this.hold(), ...asked }).catch(() => ({}));
       if (answer.resend) store.update();
       grew = Boolean(answer.blocks);
       if (!answer.blocks || props !== this.props) continue;
