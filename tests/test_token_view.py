@@ -27,7 +27,7 @@ options = st.sampled_from([{}, {"max_length": 9}, {"max_length": 9, "truncation_
 
 
 def small_blocks(tokenizer, text, **options):
-    original, token_view.BLOCK_TOKENS = token_view.BLOCK_TOKENS, 4
+    original, token_view.BLOCK_TOKENS = token_view.BLOCK_TOKENS, 6
     try:
         view = TokenView("view", tokenizer.encode(text, **options))
         return [block for number in range(view.block_count) for block in view.blocks(number, number)]

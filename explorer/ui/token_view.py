@@ -141,7 +141,8 @@ class TokenView:
             lambda at, end: " " in text[end - 1 : at + 1],
             lambda at, end: not _joined(text, at),
         ]
-        return first + next((n for test in tests for n, at, end in cuts if test(at, end)), 0)
+        rest_of_run = len(starts) - 1 if len(starts) <= BLOCK_TOKENS else 0
+        return first + next((n for test in tests for n, at, end in cuts if test(at, end)), rest_of_run)
 
     def _block(self, window: slice) -> dict[str, Any]:
         columns = token_columns(self.encoding, window, model_input=self.model_input)
