@@ -39,10 +39,10 @@ def test_mistral_equals_mistral_common(name, tmp_path):
     if name == "v13":
         cases.append(([user("Q"), assistant("A", reasoning_content="R")], None))
     for messages, tools in cases:
-        prompt = ours.chat(messages, tools=tools, continue_final_message="prefix" in messages[-1])
-        request = ChatCompletionRequest.from_openai(messages[:-1] if "prefix" in messages[-1] else messages, tools)
+        prompt, request = ours.chat(messages, tools=tools), ChatCompletionRequest.from_openai(messages, tools)
         if "prefix" in messages[-1]:
             request = ChatCompletionRequest(messages=messages)
+            assert ours.chat([*PLAIN[:2], assistant("Mi")], continue_final_message=True).text == prompt.text
         assert prompt.ids.tolist() == theirs.encode_chat_completion(request).tokens
         assert sum(part.token_count for part in prompt.parts) == len(prompt.ids)
         dropped = [part.label for part in prompt.parts if not part.token_count]
@@ -67,6 +67,13 @@ def test_mistral_says_what_it_changes_drops_and_refuses():
     assert explorer.load("mistral-v1").chat([user("Q")], tools=[tool()]).warnings[0].code == "tools-ignored"
     with pytest.raises(explorer.ExplorerError, match="Unexpected role 'tool' after role 'user'"):
         tokenizer.chat([user("Q"), result("abcdef123", "R")])
+
+
+@pytest.mark.parametrize("content", ["14.5", "14", "true", '"a"', "[1,\n2]", 'say "é"\n', '{"a":"\\u6771"}'])
+def test_a_result_that_mistral_parses_as_json_is_still_found(content):
+    prompt = explorer.load("mistral-tekken").chat([*AGENT[:2], result("abcdef123", content), *AGENT[3:]])
+    assert prompt.warnings == []
+    assert all(part.token_count for part in prompt.parts)
 
 
 def native(folder, family, specials):

@@ -150,9 +150,7 @@ def test_every_token_is_in_its_part(tiny_bpe):
 
 @settings(max_examples=40)
 @given(
-    st.lists(
-        st.lists(st.sampled_from(["user", " ", "\n", "é", "<|im_end|>", "90117318", "a"])).map("".join), min_size=1
-    ),
+    st.lists(st.lists(st.sampled_from(["user", " ", "\n", "é", "<|im_end|>", "123_", "a"])).map("".join), min_size=1),
     st.sampled_from([None, TRIMMING]),
 )
 def test_repeated_empty_and_padded_messages_are_each_found(tiny_bpe, contents, template):
@@ -171,7 +169,7 @@ def test_repeated_empty_and_padded_messages_are_each_found(tiny_bpe, contents, t
         ("m.content | tojson(ensure_ascii=True)", '\\u00e9 \\"1\\" longer\\n'),
         ("m.content | replace('er', 'est') | trim", 'é "1" longest'),
         ("m.content[:20]", 'é "1" longer\n'),
-        ("m.content | replace('9', '8')", 'é "1" longer\n'),
+        ("m.content | replace('_', '-')", 'é "1" longer\n'),
         ("m.content if m.content | length < 20 else raise_exception('long')", 'é "1" longer\n'),
     ],
 )

@@ -87,6 +87,11 @@ def test_arguments_take_the_form_that_the_template_expects(chat, expression, arg
     assert chat([user("Q"), assistant(None, tool_calls=[call])], template=template).text == '{"city": "東京"}'
 
 
+def test_a_tools_rows_are_data_and_an_unknown_role_is_kept(chat):
+    text = chat([{"role": "Narrator", "content": "Q"}, {"role": "Tool", "content": [{"type": "hotel"}]}]).text
+    assert "Narrator\nQ" in text and 'tool\n[{"type": "hotel"}]' in text
+
+
 def test_parts_are_joined_only_for_a_template_that_cannot_read_them(chat):
     parts = [user([{"type": "text", "text": "a"}, {"type": "image_url"}, {"type": "text", "text": "b"}])]
     assert chat(parts, template="{{ messages[0].content }}").text == "a\nb"
@@ -101,6 +106,7 @@ def test_parts_are_joined_only_for_a_template_that_cannot_read_them(chat):
         ('[\n{"role": "user",}]', "line 2, column 1[67]"),
         ([], "empty"),
         ({"prompt": "Hi"}, "no messages"),
+        ({"instruction": "Add", "input": "1 1", "output": "2"}, "instruction record"),
         (["Hi"], "Item 0"),
         ([{"content": "Hi"}], "no role"),
         ({"messages": [user("Hi")], "tools": [1]}, "tools must be a list"),

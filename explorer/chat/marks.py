@@ -7,10 +7,11 @@ the marked rendering only guides a search of the real one.
 
 import json
 import re
+import secrets
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, groupby, pairwise
+from itertools import groupby, pairwise
 from typing import Any, Literal, NamedTuple
 
 from explorer.chat.conversation import (
@@ -24,6 +25,9 @@ from explorer.chat.conversation import (
     with_function,
 )
 
+#: Digits and an underscore survive every filter and escape, and don't parse as a number. No text can foresee them.
+PREFIX = f"{secrets.randbelow(10**12):012}_"
+MARK = re.compile(PREFIX + "([0-9]{8})([01])")
 WORD = re.compile(r"\w+")
 #: How far past the expected place a text is looked for, how much of what precedes it must match, and how far apart
 #: two words of one tool's schema may be. In characters.
@@ -56,10 +60,7 @@ class Span(NamedTuple):
 
 
 class Marks:
-    def __init__(self, conversation: Conversation, real_text: str, tags: Sequence[str]) -> None:
-        # Digits survive every filter and escape. No end of this number is also its start.
-        self._prefix = next(prefix for n in count(11_731) if (prefix := f"90{n}8") not in real_text)
-        self._mark = re.compile(self._prefix + "([0-9]{7})([01])")
+    def __init__(self, conversation: Conversation, tags: Sequence[str]) -> None:
         any_tag = "|".join(map(re.escape, tags))
         self._tags = re.compile(rf"((?:{any_tag})(?:\s*(?:{any_tag}))*)") if tags else None
         self.pieces: list[Piece] = []
@@ -72,16 +73,11 @@ class Marks:
             messages=[self._message(message, n) for n, message in enumerate(conversation.messages)],
         )
 
-    def tail(self, marked_text: str) -> str:
-        """What follows the last mark."""
-        last = self._mark.search(marked_text, max(marked_text.rfind(self._prefix), 0))
-        return marked_text[last.end() :] if last else marked_text
-
     def locate(self, marked_text: str, text: str) -> tuple[list[Span], list[Piece]]:
         """The spans of the pieces in `text`, in order, and the pieces that don't reach it whole."""
-        if marked_text != text and not self._mark.search(marked_text):
+        if marked_text != text and not MARK.search(marked_text):
             # The template refused the marks or destroyed them, so look for each piece in turn.
-            marked_text = "".join(self._wrap(number, piece.text) for number, piece in enumerate(self.pieces))
+            marked_text = "".join(_wrap(number, piece.text) for number, piece in enumerate(self.pieces))
         spans: list[Span] = []
         whole = set()
         position = 0
@@ -122,8 +118,9 @@ class Marks:
 
     def _steps(self, marked_text: str) -> Iterator[tuple[str, int, str, bool]]:
         """Each piece as (the text before it, its number, what it became, whether both marks survived)."""
-        gap, *rest = self._mark.split(marked_text)
+        gap, *rest = MARK.split(marked_text)
         marks = [(int(n), side == "1", after) for n, side, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True)]
+        # A template may splice two marks into one that was never made.
         marks = [mark for mark in marks if mark[0] < len(self.pieces)]
         index = 0
         while index < len(marks):
@@ -144,12 +141,9 @@ class Marks:
                 gap = after[kept:]
         yield gap, -1, "", False
 
-    def _wrap(self, number: int, text: str) -> str:
-        return f"{self._prefix}{number:07}0{text}{self._prefix}{number:07}1"
-
     def _piece(self, piece: Piece) -> str:
         self.pieces.append(piece)
-        return self._wrap(len(self.pieces) - 1, piece.text)
+        return _wrap(len(self.pieces) - 1, piece.text)
 
     def _text(self, text: str, field: Field) -> str:
         chunks = self._tags.split(text) if self._tags else [text]
@@ -199,6 +193,16 @@ class Marks:
         return marked
 
 
+def after_marks(marked_text: str) -> str:
+    """What follows the last mark."""
+    last = MARK.search(marked_text, max(marked_text.rfind(PREFIX), 0))
+    return marked_text[last.end() :] if last else marked_text
+
+
+def _wrap(number: int, text: str) -> str:
+    return f"{PREFIX}{number:08}0{text}{PREFIX}{number:08}1"
+
+
 def common_length(one: str, other: str) -> int:
     """The length of the start that two texts share, by halving: slices compare far quicker than characters."""
     low, high = 0, min(len(one), len(other))
@@ -228,7 +232,9 @@ def _find(text: str, position: int, gap: str, body: str, next_gap: str, original
             kept = common_length(text[end : end + len(trail)], trail)
             kept = next((n for n in (kept, 0) if text.startswith(follows, end + n)), kept)
             return start - common_length(text[floor:start][::-1], lead[::-1]), end + kept
-    return None
+    # It was changed in some other way, so it is whatever lies between the gaps.
+    end = text.find(follows, expected, ceiling) if on_track and follows else -1
+    return (expected, end) if end > expected else None
 
 
 def _spellings(body: str, original: str) -> Iterator[str]:

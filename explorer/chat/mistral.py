@@ -141,7 +141,7 @@ class Rules:
         if thinks and (reasoning := next((message[key] for key in REASONING_KEYS if message.get(key)), None)):
             chunks = [TextChunk(text=content)] if isinstance(content, str) else content
             content = [ThinkChunk(thinking=as_text(reasoning)), *chunks]
-        return AssistantMessage(content=content or None, tool_calls=calls or None)
+        return AssistantMessage(content=content or None, tool_calls=calls or None, prefix=message.get("prefix") is True)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from explorer.core.text import check_depth, parse_json
 #: Where the messages are: Chat Completions and Anthropic, Responses, and ShareGPT.
 MESSAGE_KEYS = ("messages", "input", "conversations", "conversation")
 REPLY_KEYS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
+ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool")} | {"function": "tool"}
 SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "chatgpt": "assistant", "bot": "assistant", "model": "assistant"}
 SHAREGPT_ROLES |= {"observation": "tool", "function_response": "tool"}
 TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
@@ -137,6 +138,8 @@ def _body(source: Any) -> tuple[Json, tuple[str, ...]]:
     if isinstance(source, dict):
         if "role" in source:
             return {"messages": [source]}, ()
+        if isinstance(source.get("input"), str) and ("instruction" in source or "output" in source):
+            raise ExplorerError(f"This is an instruction record, whose layout is up to its trainer. {SHAPES}")
         if key := next((key for key in MESSAGE_KEYS if isinstance(source.get(key), list | str)), None):
             return source, (key,)
         # A line of a batch file, and an MCP server's answer.
@@ -195,7 +198,7 @@ def _convert(item: Any, name: str) -> Iterator[Json]:
         raise ExplorerError(f"{name} is not an object. {SHAPES}")
     message = _as_message({key: value for key, value in item.items() if value is not None}, name)
     content = message.get("content")
-    if isinstance(content, list) and all(map(_is_part, content)):
+    if isinstance(content, list) and all(_is_part(part, message["role"]) for part in content):
         parts = []
         for part in content:
             part = {"type": "text", "text": part} if isinstance(part, str) else part
@@ -248,13 +251,16 @@ def _as_message(item: Json, name: str) -> Json:
             raise ExplorerError(f'{name} has no role. Add one, such as "role": "user".')
         # What a hosted tool did, such as a web search.
         return {"role": "assistant", "content": [{"type": kind}]}
-    role = item["role"].strip().lower()
-    return item | {"role": "tool" if role == "function" else role}
+    return item | {"role": ROLES.get(item["role"].strip().lower(), item["role"])}
 
 
-def _is_part(part: Any) -> bool:
+def _is_part(part: Any, role: str) -> bool:
     """A list of anything else, such as a tool's rows, is data."""
-    return isinstance(part, str) or (isinstance(part, dict) and any(key in part for key in ("type", "text", *MEDIA)))
+    if not isinstance(part, dict):
+        return isinstance(part, str) and role != "tool"
+    if role == "tool":
+        return any(word in str(part.get("type")) for word in ("text", "file", "document", "resource", *MEDIA))
+    return any(key in part for key in ("type", "text", *MEDIA))
 
 
 def _joined(text: Any) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from explorer.chat.conversation import SYSTEM_ROLES, Conversation, Json, Rendered, Renderer
-from explorer.chat.marks import Field, Marks, Span, common_length
+from explorer.chat.marks import Field, Marks, Span, after_marks, common_length
 from explorer.core.errors import ExplorerError
 
 TAG = re.compile(r"<[^<>\s]{1,60}>|\[/?\w{2,40}\]")
@@ -37,14 +37,14 @@ def survey(render: Renderer, conversation: Conversation, tags: Sequence[str] = (
     """`tags` are what the renderer may look for inside a message, such as </think>."""
     rendered = render(conversation)
     text = rendered.text
-    marks = Marks(conversation, text, tags)
+    marks = Marks(conversation, tags)
     marked_text = _attempt(render, marks.conversation)
     texts, lost = marks.locate(marked_text, text)
     generation_start = len(text)
     if conversation.add_generation_prompt and marked_text:
         closed = _attempt(render, marks.conversation, add_generation_prompt=False)
-        tail = marks.tail(marked_text)
-        opener = tail[_shared_atoms(tail, marks.tail(closed)) :] if closed else ""
+        tail = after_marks(marked_text)
+        opener = tail[_shared_atoms(tail, after_marks(closed)) :] if closed else ""
         if text.endswith(opener, texts[-1].end if texts else 0):
             generation_start -= len(opener)
     spans = marks.widen(texts, text[:generation_start])
@@ -140,7 +140,7 @@ def _replies(turns: _Turns, marks: Marks, texts: Sequence[Span], text: str) -> I
 
     def tail(count: int, *, opened: bool) -> str:
         changes = {"messages": messages[:count], "add_generation_prompt": opened, "continue_final_message": False}
-        return marks.tail(_attempt(turns.render, marks.conversation, **changes)) if count else ""
+        return after_marks(_attempt(turns.render, marks.conversation, **changes)) if count else ""
 
     for number in replies:
         (_, index), run = runs[number]

@@ -34,7 +34,8 @@ FIELDS = {"split_open": Field(False), "split_text": Field(""), "split_size": Fie
 
 
 def _checking(page: Page, lines: dict[int, str]) -> Job[Dataset]:
-    tokenizer, options = picker.tokenizer(page), state.options(page)
+    # The typed window is applied to the result, so that changing it costs nothing.
+    tokenizer, options = picker.tokenizer(page), state.options(page) | {"context_window": None, "reserve": None}
 
     def work(job: Job[Dataset]) -> Dataset:
         def reported() -> Iterator[tuple[int, str]]:
@@ -47,6 +48,11 @@ def _checking(page: Page, lines: dict[int, str]) -> Job[Dataset]:
         )
 
     return page.job("chat dataset", (tokenizer, page["chat_request"], *options.items()), work)
+
+
+def _longest(page: Page) -> int | None:
+    window, reserve = (state.options(page)[name] for name in ("context_window", "reserve"))
+    return None if window is None else max(int(window - (reserve or 0)), 0)
 
 
 def examples(page: Page, lines: dict[int, str]) -> Child:
@@ -70,8 +76,8 @@ def examples(page: Page, lines: dict[int, str]) -> Child:
     at = numbers.index(chosen)
     steps = {"Previous": numbers[max(at - 1, 0)], "Next": numbers[min(at + 1, len(numbers) - 1)]}
     return [
-        report([reports.dataset_facts(dataset)]),
-        [finding(found) for found in reports.findings(dataset)],
+        report([reports.dataset_facts(dataset, _longest(page))]),
+        [finding(found) for found in reports.findings(dataset, _longest(page))],
         _lengths(dataset),
         row(
             h("span", f"Showing line {chosen:,}"),
@@ -92,7 +98,7 @@ def _lengths(dataset: Dataset) -> Child:
 def export_report(page: Page) -> None:
     lines = state.conversations(page)
     if lines and (dataset := _checking(page, lines).result):
-        page.download("report.json", json.dumps(reports.dataset_json(dataset)))
+        page.download("report.json", json.dumps(reports.dataset_json(dataset, _longest(page))))
 
 
 def _splitting(page: Page) -> Job[list[chat.Chunk]]:

@@ -143,7 +143,7 @@ def test_job_check_a_fine_tune(chat, agent_model, tmp_path):
     open_file(chat, tmp_path / "train.jsonl", chats.training_lines())
     fill(chat, "Window", "256")
     examples = chat.page.locator("#chat-examples")
-    for expected in ("1 over the window of 256", "add_special_tokens=False", "empty-mask: 1 line7", "inferred"):
+    for expected in ("1 over 256", "add_special_tokens=False", "empty-mask: 1 line7", "inferred"):
         expect(examples).to_contain_text(expected)
     assert shown(chat, "learned") == "the fox.<|im_end|>"
     chat.click("Line 7", examples.locator(".warning"))
@@ -152,3 +152,13 @@ def test_job_check_a_fine_tune(chat, agent_model, tmp_path):
     chat.page.get_by_text("Export", exact=True).locator("visible=true").click()
     labels = json.loads(chat.download("Download ids, labels and parts"))["labels"]
     assert explorer.load(agent_model).decode([label for label in labels if label != -100]) == "the fox.<|im_end|>"
+
+
+def test_a_link_restores_the_conversation_and_an_edited_template(chat, visit):
+    fill(chat, "Text of message 1", "Shared")
+    chat.click("Template")
+    chat.write("{{ messages[-1].content }}!", "#chat-template")
+    chat.click("Messages")
+    chat.click("Share")
+    other = visit(chat.clipboard())
+    expect(other.page.locator("#chat-tokens")).to_have_text("Shared!")
