@@ -46,6 +46,13 @@ def test_transformers_and_this_package_load_the_same_ids(folders, tiny_bpe, tmp_
     gapped = tiny.byte_bpe()
     gapped["model"]["vocab"]["<far>"] = 900
     gapped["added_tokens"] = [tiny.added("<far>", 900)]
+    digits, prefixed = {"type": "Digits", "individual_digits": True}, tiny.BYTE_LEVEL | {"add_prefix_space": True}
+    chains = {
+        "digits first": tiny.byte_bpe(pre_tokenizer={"type": "Sequence", "pretokenizers": [digits, prefixed]}),
+        "marks last": tiny.unigram()
+        | {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [digits, tiny.METASPACE]}},
+    }
+    folders = folders | {name: tiny.write_folder(tmp_path / "chains" / name, spec) for name, spec in chains.items()}
     originals = {name: explorer.load(folder) for name, folder in folders.items()} | {
         "gapped": explorer.load(tiny.write_folder(tmp_path / "source", gapped)),
         "pattern": with_engine(tiny_bpe, rust_pattern),
@@ -125,6 +132,18 @@ def test_a_caveat_stops_the_save_until_it_is_accepted(tiny_bpe, tmp_path):
     assert "Ties break differently" in save(tokenizer, tmp_path / "out", approximate=True).notes[0]
 
 
+def test_an_end_token_that_depends_on_the_text_is_a_caveat(tmp_path):
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "ByT5Tokenizer"}')
+    with pytest.raises(InexactError, match="end token"):
+        save(explorer.load(tmp_path), tmp_path / "out")
+
+
+def test_a_normalizer_that_transformers_would_crash_on_is_refused(tiny_bpe, tmp_path):
+    spaces = tokenizers.normalizers.Replace(tokenizers.Regex("(?=,)|(?<=,)"), " ")
+    with pytest.raises(ExplorerError, match="can't express"):
+        save(with_engine(tiny_bpe, lambda spec: setattr(spec, "normalizer", spaces)), tmp_path, approximate=True)
+
+
 def test_files_that_turn_out_to_differ_are_not_written(tiny_bpe, tmp_path):
     tokenizer = with_engine(tiny_bpe, lambda spec: None)
     tokenizer.engine.spec = with_engine(tiny_bpe, lambda spec: spec.add_tokens(["quick"])).engine.spec
@@ -142,6 +161,13 @@ def test_extending_leaves_the_original_alone(any_tiny):
     assert (effect.id, effect.is_new, effect.ids_after) == (any_tiny.vocab_size, True, [any_tiny.vocab_size])
     assert effect.id in extended.encode("the mrna").ids
     assert any_tiny.encode("the mrna").ids.tolist() == before
+
+
+def test_new_ids_come_after_a_gap_and_take_no_other_tokens(tmp_path):
+    spec = tiny.byte_bpe(specials=())
+    highest = spec["model"]["vocab"]["<far>"] = len(spec["model"]["vocab"]) + 1
+    extended = extend(explorer.load(tiny.write_folder(tmp_path, spec)), ["one", "two"])
+    assert extended.convert_ids_to_tokens([highest, highest + 1, highest + 2]) == ["<far>", "one", "two"]
 
 
 def test_flags_take_effect(tiny_bpe):

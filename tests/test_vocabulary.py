@@ -124,12 +124,12 @@ def test_each_fault_is_found(tmp_path):
     assert findings(broken) == {
         "missing_special": [],
         "pad_is_eos": ["a"],
-        "past_embeddings": [" fox", "Ġq"],
+        "past_embeddings": ["Ġq", " fox"],
         "gaps": [],
         "duplicates": ["Ġfox", " fox"],
         "unreachable": ["Ġfox", "xyz", "Ġq"],
     }
-    assert f"no token has {count + 3}-{count + 4}." in health(broken)[3].message
+    assert f"no token has {count + 1}-{count + 4}. So" in health(broken)[3].message
 
 
 def test_the_command_searches_describes_and_checks(command, folders):

@@ -4,26 +4,33 @@ import json
 import re
 from typing import Any
 
+from explorer.analysis.tables import staged_steps
 from explorer.core.errors import ExplorerError
 from explorer.core.frame import Slot
 from explorer.core.pipeline import steps
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats.config import FLAGS
+from explorer.formats.rank_patterns import GPT2
+from explorer.formats.staged import StagedEngine, Step, split_step
 
-Step = dict[str, Any]
-
-#: The split that 0.x's ByteLevel has built in.
-GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 #: Settings that 1.x leaves out, and 0.x requires.
 DEFAULTS: dict[str, Step] = {
     "Split": {"behavior": "Isolated", "invert": False},
     "ByteLevel": {"add_prefix_space": False, "trim_offsets": False},
 }
+ONLY_LOOKS = re.compile(r"(?:\(\?<?=[^()]*\)\|?)+")
 REGEX_PART = re.compile(
     r"\\[xuU]\{(?P<braced>[0-9A-Fa-f]+)\}|\\(?:x(?P<byte>[0-9A-Fa-f]{2})|U(?P<long>[0-9A-Fa-f]{8}))"
     r"|\\[pP]\{[^}]*\}|\\[pP](?P<category>\w)|\\.|\(\?[a-z]*s[a-z]*[:)]|\{\d+(?:,\d*)?\}\+|\[\^?|.",
     re.DOTALL,
 )
+
+
+def caveat_of(tokenizer: Tokenizer) -> str | None:
+    """Why `portable_json` can give other ids than the tokenizer, or None where it can't."""
+    if any(slot.unless_typed for slot in tokenizer.frame.single):
+        return "A tokenizer.json adds the end token even to a text that ends with it already."
+    return None if type(tokenizer.engine) is StagedEngine else tokenizer.engine.spec_caveat
 
 
 def portable_json(tokenizer: Tokenizer) -> dict[str, Any]:
@@ -35,6 +42,10 @@ def portable_json(tokenizer: Tokenizer) -> dict[str, Any]:
         splits = _byte_level(tokenizer, before, splits)
     else:
         splits = _marked_spaces(tokenizer, before, splits)
+    splits += _chained(tokenizer, staged_steps(tokenizer.engine))
+    # 0.x panics on replacing a match that is empty, as one of lookaround alone is.
+    if any(ONLY_LOOKS.fullmatch(step.get("pattern", {}).get("Regex", "")) for step in normalizers):
+        raise _refusal(tokenizer, "its way of putting spaces around punctuation")
     _place_added_tokens(tokenizer, model)
     return {
         "version": "1.0",
@@ -88,7 +99,7 @@ def oniguruma(pattern: str) -> str:
 
 def _step(step: Step) -> Step:
     step = DEFAULTS.get(step["type"], {}) | step
-    if regex := step.get("pattern", {}).get("Regex"):
+    if isinstance(regex := step.get("pattern", {}).get("Regex"), dict):
         pattern = regex["pattern"]
         step["pattern"] = {"Regex": pattern if regex["syntax"] == "oniguruma" else oniguruma(pattern)}
     return step
@@ -98,12 +109,30 @@ def _stage(plural: str, members: list[Step]) -> Step | None:
     return {"type": "Sequence", plural: members} if len(members) > 1 else next(iter(members), None)
 
 
-def _split(pattern: Step, behavior: str) -> Step:
-    return _step({"type": "Split", "behavior": behavior}) | {"pattern": pattern}
+def _chained(tokenizer: Tokenizer, staged: list[Step]) -> list[Step]:
+    """Undo `staged.elementary`. 0.x chains what 1.x can't."""
+    chain: list[Step] = []
+    for step in staged:
+        if step["type"] == "Metaspace":
+            chain.append(_metaspace(step, split=False))
+        elif step["type"] == "ByteLevel":
+            use_regex = chain[-1:] == [split_step(GPT2)]
+            del chain[len(chain) - use_regex :]
+            has_prefix = chain[-1:] == [{"type": "PrefixSpace"}]
+            chain[len(chain) - has_prefix :] = [_step(step | {"add_prefix_space": has_prefix, "use_regex": use_regex})]
+        elif step["type"] != "Uppercase":
+            chain.append(_step(step))
+    if {"type": "PrefixSpace"} in chain:
+        raise _refusal(tokenizer, "a prefix space together with its own split pattern")
+    return chain
+
+
+def _metaspace(step: Step, *, split: bool) -> Step:
+    return {"type": "Metaspace", "replacement": step["replacement"], "prepend_scheme": step["prepend"], "split": split}
 
 
 def _byte_level(tokenizer: Tokenizer, before: list[Step], splits: list[Step]) -> list[Step]:
-    use_regex = splits[-1:] == [_split({"Regex": GPT2_PATTERN}, "Isolated")]
+    use_regex = splits[-1:] == [split_step(GPT2)]
     others = splits[:-1] if use_regex else splits
     # 0.x's prefix space goes before every piece that the earlier splits made.
     if before and (others or before[0]["type"] != "PrefixSpace"):
@@ -116,11 +145,9 @@ def _marked_spaces(tokenizer: Tokenizer, before: list[Step], splits: list[Step])
         return splits
     if before[0]["type"] != "Metaspace":
         raise _refusal(tokenizer, "a prefix space on a model that is not byte-level")
-    mark = before[0]["replacement"]
-    split = splits[:1] == [_split({"String": mark}, "MergedWithNext")]
-    metaspace = {"type": "Metaspace", "replacement": mark, "prepend_scheme": before[0]["prepend"], "split": split}
+    split = splits[:1] == [split_step(before[0]["replacement"], "MergedWithNext", literal=True)]
     whitespace = [{"type": "WhitespaceSplit"}] if before[0]["whitespace_match"] == "any_unicode" else []
-    return [*whitespace, metaspace, *splits[split:]]
+    return [*whitespace, _metaspace(before[0], split=split), *splits[split:]]
 
 
 def _place_added_tokens(tokenizer: Tokenizer, model: Step) -> None:

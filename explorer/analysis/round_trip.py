@@ -10,11 +10,11 @@ from typing import Any
 import tokenizers
 from tokenizers import CompiledTokenizer
 
-from explorer.analysis.tables import per_engine
+from explorer.analysis.tables import model_table, per_engine
 from explorer.core.alignment import GUARD
 from explorer.core.engine import Engine
 from explorer.core.errors import engine_errors
-from explorer.core.pipeline import FAILED, steps
+from explorer.core.pipeline import FAILED
 from explorer.core.vocabulary import BYTE_ALPHABET
 
 #: difflib is cubic at worst, so it only ever looks this far past a difference.
@@ -73,7 +73,7 @@ def normalizer_steps(engine: Engine) -> list[tuple[dict[str, Any], CompiledToken
     settings = json.loads(bare.to_str())
     return [
         (step, tokenizers.Tokenizer.from_str(json.dumps(settings | {"normalizer": step})).compile())
-        for step in steps(engine.spec().normalizer)
+        for step in model_table(engine).stages["normalizer"]
     ]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.analysis.portable import added_tokens_json, portable_json
+from explorer.analysis.portable import added_tokens_json, caveat_of, portable_json
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Kind
@@ -71,7 +71,7 @@ def save(
     A tokenizer that tokenizer.json can't express exactly is refused, unless `approximate` is set.
     """
     target = check_destination(path, overwrite=overwrite)
-    caveat = tokenizer.engine.spec_caveat
+    caveat = caveat_of(tokenizer)
     if caveat and not approximate:
         raise InexactError(tokenizer, caveat)
     files = _files(tokenizer)
@@ -92,7 +92,7 @@ def save(
         raise _unwritable(path, error) from None
     notes = [f"The saved files are approximate. {caveat}"] if caveat else []
     if tokenizer.info.native_chat and not tokenizer.info.chat_templates:
-        notes.append(f"No chat template was saved: {tokenizer.name}'s chat format is code, not a template.")
+        notes.append("No chat template was saved, since this tokenizer's chat format is code and not a template.")
     return Saved(target, tuple(files), tuple(notes))
 
 

@@ -1,4 +1,4 @@
-"""A model's merges and scores, read once an engine."""
+"""A pipeline's settings, merges and scores, read once an engine."""
 
 import json
 from collections.abc import Callable
@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explorer.core.engine import Engine
+from explorer.core.pipeline import steps
 from explorer.core.text import visible
 from explorer.core.vocabulary import Ints, Vocabulary
+from explorer.formats.staged import StagedEngine
 
 T = TypeVar("T")
 
@@ -40,6 +42,8 @@ class Merge:
 
 @dataclass(frozen=True)
 class ModelTable:
+    #: The steps of the "normalizer", "pre-tokenizer" and "decoder".
+    stages: dict[str, list[dict[str, Any]]]
     #: The model's JSON, without its vocabulary and merges.
     settings: dict[str, Any]
     #: Unigram's log probabilities, by id.
@@ -65,10 +69,22 @@ class ModelTable:
         return Merge(int(rank), *self.merges[rank].tolist())
 
 
+def staged_steps(engine: Engine) -> list[dict[str, Any]]:
+    """The pre-tokenizers that an engine runs itself, and so leaves out of its `spec()`."""
+    return engine._steps if isinstance(engine, StagedEngine) else []
+
+
 @per_engine
 def model_table(engine: Engine) -> ModelTable:
+    # Some formats work their merges out for each `spec()`, which takes seconds.
+    spec = engine.spec()
+    stages = {
+        "normalizer": steps(spec.normalizer),
+        "pre-tokenizer": [*steps(spec.piece_normalizer), *steps(spec.pre_tokenizer), *staged_steps(engine)],
+        "decoder": steps(spec.decoder),
+    }
     has_model = engine.algorithm in ("BPE", "Unigram", "WordPiece")
-    settings = json.loads(engine.spec().model.__getstate__()) if has_model else {}
+    settings = json.loads(spec.model.__getstate__()) if has_model else {}
     vocab, listed = settings.pop("vocab", {}), settings.pop("merges", [])
     skip = len(settings.get("continuing_subword_prefix") or "")
     ids = (vocab.get(token, -1) for left, right in listed for token in (left, right, left + right[skip:]))
@@ -81,7 +97,7 @@ def model_table(engine: Engine) -> ModelTable:
         for token_id, token in engine.added_tokens.items()
         if (token_id >= len(vocab) if len(scores) else token.content not in vocab)
     )
-    return ModelTable(settings, scores, merges, pairs[ranks], ranks, outside)
+    return ModelTable(stages, settings, scores, merges, pairs[ranks], ranks, outside)
 
 
 def label(vocabulary: Vocabulary, token_id: int) -> str:

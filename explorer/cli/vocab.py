@@ -67,4 +67,6 @@ def _describe(tokenizer: Tokenizer, args: Namespace) -> tuple[dict[str, Any], li
         counts = {"scripts": script_counts(tokenizer.engine), "lengths": length_counts(tokenizer.engine)}
         return counts, reports.stats_report(tokenizer)
     token = search.details(tokenizer, args.show)
-    return reports.details_json(token), reports.details_report(tokenizer, token)
+    return reports.details_json(token), reports.details_report(tokenizer, token) + reports.merges_report(
+        tokenizer, token
+    )

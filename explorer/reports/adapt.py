@@ -27,6 +27,7 @@ def extend_report(original: Tokenizer, extended: Tokenizer, effects: Sequence[Ef
     if missed := [effect.token for effect in effects if effect.id not in effect.ids_after]:
         message = f"{len(missed):,} can't be found even in their own text, such as {missed[0]!r}. Unset normalized."
         blocks.append(Text(message, "warning"))
+    blocks += _space_advice(extended, effects)
     if not any(effect.is_new for effect in effects):
         return [*blocks, Text("The vocabulary had all of these, so its size is unchanged.")]
     rows_needed, rows_there = len(extended.vocabulary), extended.info.embedding_size or 0
@@ -36,6 +37,18 @@ def extend_report(original: Tokenizer, extended: Tokenizer, effects: Sequence[Ef
         else f"Call model.resize_token_embeddings({rows_needed}), then train the new rows."
     )
     return [*blocks, Text(f"The vocabulary grew from {original.vocab_size:,} to {extended.vocab_size:,}. {advice}")]
+
+
+def _space_advice(extended: Tokenizer, effects: Sequence[Effect]) -> list[Block]:
+    """In running text a word follows a space, which the table above doesn't show."""
+    for effect in effects[:EFFECTS_SHOWN]:
+        ids = extended.engine.encode(f"a {effect.token}").tolist()
+        if effect.token[0].isalpha() and len(ids) > 1 and extended.vocabulary.bytes_of(ids[-2]) == b" ":
+            advice = (
+                f"A space before {effect.token!r} stays a token of its own. To save it, add {' ' + effect.token!r}."
+            )
+            return [Text(advice, "quiet")]
+    return []
 
 
 def saved_report(saved: Saved) -> list[Block]:

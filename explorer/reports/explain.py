@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from explorer.analysis.explain import Explanation, Word
+from explorer.analysis.explain import Explanation, Word, explain
 from explorer.analysis.model_steps import Matching, Merging, Node, Scoring
 from explorer.analysis.round_trip import changes
 from explorer.analysis.tables import label, model_table
@@ -13,6 +13,7 @@ from explorer.reports.blocks import Block, Facts, Heading, Literally, Pieces, Ta
 from explorer.reports.settings import stage_settings
 
 WORDS_TRACED, LOSSES_SHOWN, DEEPEST_TREE = 12, 20, 40
+SPLIT_EXAMPLE = "I'll pay 12345 for myName_v2?!"
 
 
 def explain_json(explanation: Explanation) -> dict[str, Any]:
@@ -56,7 +57,13 @@ def explain_report(explanation: Explanation) -> list[Block]:
 
 
 def settings_report(tokenizer: Tokenizer) -> Facts:
-    return Facts([(name.capitalize(), text) for name, text in stage_settings(tokenizer).items()])
+    rows: list[tuple[str, str | Pieces]] = []
+    for name, text in stage_settings(tokenizer).items():
+        rows.append((name.capitalize(), text))
+        if name == "pre-tokenizer" and "/" in text:
+            # Few can read a split pattern, and anyone can see what it does.
+            rows.append(("For example", _pre_tokenized(explain(tokenizer, SPLIT_EXAMPLE))))
+    return Facts(rows)
 
 
 def stages_report(explanation: Explanation) -> list[Block]:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from explorer.analysis.tables import model_table
-from explorer.core.pipeline import steps
 from explorer.core.tokenizer import Tokenizer
 
 Step = dict[str, Any]
@@ -22,7 +21,9 @@ PREPEND = {"always": ", and puts one first", "first": ", and puts one before the
 
 def _pattern(step: Step) -> str:
     pattern = step["pattern"]
-    return f"“{pattern['String']}”" if "String" in pattern else f"/{pattern['Regex']['pattern']}/"
+    if "String" in pattern:
+        return f"“{pattern['String']}”"
+    return f"/{pattern['Regex'] if isinstance(pattern['Regex'], str) else pattern['Regex']['pattern']}/"
 
 
 def _split(step: Step, what: str) -> str:
@@ -75,6 +76,7 @@ NORMALIZERS: Phrases = {
 }
 PRE_TOKENIZERS: Phrases = {
     "BertPreTokenizer": "cuts at whitespace, which it drops, and around each punctuation mark",
+    "ByteLevel": "spells each byte as a printable character",
     "CharDelimiterSplit": lambda step: f"cuts at “{step['delimiter']}”, and drops it",
     "Digits": lambda step: f"cuts out each {'digit' if step.get('individual_digits') else 'run of digits'}",
     "FixedLength": lambda step: f"cuts after every {step['length']} characters",
@@ -83,6 +85,7 @@ PRE_TOKENIZERS: Phrases = {
     "Punctuation": lambda step: _split(step, "punctuation"),
     "Split": lambda step: _split(step, _pattern(step)),
     "UnicodeScripts": "cuts where the script changes",
+    "Uppercase": "puts the text in capitals",
     "Whitespace": "cuts into runs of letters and runs of punctuation, and drops whitespace",
     "WhitespaceSplit": "cuts at whitespace, and drops it",
 }
@@ -112,22 +115,21 @@ MODELS = {
 def stage_settings(tokenizer: Tokenizer) -> dict[str, str]:
     """What each stage does, by its name."""
     engine = tokenizer.engine
-    spec, count = engine.spec(), len(engine.added_tokens)
+    stages, count = model_table(engine).stages, len(engine.added_tokens)
     before, after = (
         " ".join(tokenizer.convert_ids_to_tokens(ids)) for ids in (tokenizer.frame.before, tokenizer.frame.after)
     )
     inserts = [f"{tokens} {where} the text" for tokens, where in [(before, "before"), (after, "after")] if tokens]
-    splits = [*steps(spec.piece_normalizer), *steps(spec.pre_tokenizer)]
     tidies = " Spaces before punctuation are then cleaned up." * tokenizer.cleans_up_spaces
     return {
         "added tokens": f"Finds its {count:,} added token{'s' * (count != 1)} first, and keeps each whole."
         if count
         else "There are none.",
-        "normalizer": _sentence(NORMALIZERS, steps(spec.normalizer), "There is none."),
-        "pre-tokenizer": _sentence(PRE_TOKENIZERS, splits, "There is none, so tokens can span words."),
+        "normalizer": _sentence(NORMALIZERS, stages["normalizer"], "There is none."),
+        "pre-tokenizer": _sentence(PRE_TOKENIZERS, stages["pre-tokenizer"], "There is none, so tokens can span words."),
         "model": _model(tokenizer),
         "post-processor": f"Inserts {' and '.join(inserts) or 'nothing'}.",
-        "decoder": _sentence(DECODERS, steps(spec.decoder), "Joins the tokens.") + tidies,
+        "decoder": _sentence(DECODERS, stages["decoder"], "Joins the tokens.") + tidies,
     }
 
 

@@ -69,6 +69,11 @@ def details_report(tokenizer: Tokenizer, token: Details) -> list[Block]:
     if token.variants:
         variants = [(str(n), Literally(label(tokenizer.vocabulary, n))) for n in token.variants[:VARIANTS_SHOWN]]
         blocks += [Heading("Variants in case and leading space"), Table(["Id", "Token"], variants)]
+    return blocks
+
+
+def merges_report(tokenizer: Tokenizer, token: Details) -> list[Block]:
+    blocks: list[Block] = []
     if token.merges:
         rows = [(merge.rank, token_pieces(tokenizer, [merge.left, merge.right])) for merge in token.merges]
         blocks += [Heading("Merged from"), Table(["Rank", "Parts"], rows[:MERGES_SHOWN])]

@@ -103,8 +103,10 @@ def _browser(page: Page, tokenizer: Tokenizer, scripts: dict[str, int]) -> Child
         spacer(),
         select("Kind", "vocab_kind", {"": "Any"} | {kind: kind for kind in search.TOKEN_KINDS}),
         select("Script", "vocab_script", {"": "Any"} | {s: s for s in [*scripts, page["vocab_script"]] if s}),
-        text_box("Length from", "vocab_min_length", size=2, inputmode="numeric"),
-        text_box("to", "vocab_max_length", size=2, inputmode="numeric", aria_label="Length to"),
+        row(
+            text_box("Length from", "vocab_min_length", size=2, inputmode="numeric"),
+            text_box("to", "vocab_max_length", size=2, inputmode="numeric", aria_label="Length to"),
+        ),
         select("Order", "vocab_order", ORDERS),
         key="filters",
     )
@@ -112,7 +114,8 @@ def _browser(page: Page, tokenizer: Tokenizer, scripts: dict[str, int]) -> Child
         nothing = notice(listing.error, tone="error") if listing.error else h("p.quiet", "No token matches.")
         panes = [h(".card.listing", nothing, row(button("Clear the search", clear)))]
     else:
-        token = report(reports.details_report(tokenizer, search.details(tokenizer, chosen)))
+        details = search.details(tokenizer, chosen)
+        token = [report(part(tokenizer, details)) for part in (reports.details_report, reports.merges_report)]
         table = h(".card.listing", _table(tokenizer, shown, chosen), _pager(listing))
         panes = [table, h(".card.listing", token, id="vocab-token", tabindex=0)]
     charts = page.memo("vocabulary charts", tokenizer, lambda: _charts(tokenizer, scripts))
@@ -160,13 +163,19 @@ def _pager(listing: Listing) -> Child:
 
 
 def _charts(tokenizer: Tokenizer, scripts: dict[str, int]) -> list[Node]:
-    def bars(what: str, counts: Mapping[str, int], title: str, click: str, **y_axis: Any) -> Node:
+    def bars(what: str, counts: Mapping[str, int], x_title: str, click: str, **y_axis: Any) -> Node:
         names = list(counts)
         trace = {"type": "bar", "x": names, "y": list(counts.values()), "customdata": names}
         layout = {
-            "height": 240,
+            "height": 220,
             "hovermode": "x",
-            "xaxis": {"title": {"text": title}, "type": "category", "fixedrange": True, "dtick": 1},
+            "xaxis": {
+                "title": {"text": x_title},
+                "type": "category",
+                "fixedrange": True,
+                "dtick": 1,
+                "tickfont": {"size": 11},
+            },
             "yaxis": {"title": {"text": "Tokens"}, "fixedrange": True, "hoverformat": ","} | y_axis,
         }
         return chart(what, f"Tokens by {what}", [trace], layout, click=click)
