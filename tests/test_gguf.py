@@ -153,6 +153,17 @@ def test_t5_normalizes_and_fuses_unknown_characters(path):
     assert tokens(path, "  ａｂ \tx中 ") == ["▁ab", "▁", "<unk>", "</s>"]
 
 
+@pytest.mark.parametrize(
+    ("scores", "expected"), [({"a": -1}, ["中 中", "a", " "]), ({"▁": -1, "a▁": -1}, ["中", " ", "中", "a "])]
+)
+def test_t5_spans_hold_where_tokens_cross_spaces(path, scores, expected):
+    assert pieces(explorer.load(write_t5(path, scores)), "中 中a ") == expected
+
+
+def test_t5_matches_tokens_by_the_types_in_the_file(path):
+    assert tokens(write_t5(path, {"<|tool_response>": -1}), "</s>") == ["<unk>", "</s>"]
+
+
 def test_t5_ties_are_exact(path):
     write_t5(path, {"-": -5.129043579101562, "---": -12.370158195495605, "▁": -2.0122928619384766})
     assert tokens(path, " -------") == ["▁", "-", "---", "---", "</s>"]

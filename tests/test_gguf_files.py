@@ -121,6 +121,7 @@ def test_an_absurd_header_is_refused_and_not_taken_for_a_short_one(path, data, m
         (lambda path: write_llama(path, {"a": float("nan")}), "not a number"),
         (lambda path: write_bpe(path, add_bos_token="yes"), "add_bos_token holds the wrong type"),
         (lambda path: write_t5(path, {"a": 0}, add_bos_token=True), "inserts a BOS token and names none"),
+        (lambda path: write_bpe(path, extra=["x" * 1001], types={"x" * 1001: CONTROL}), "longer than the limit"),
         (lambda path: write_gguf(path, "bert", ["a"]), "no unknown token"),
         (lambda path: write_t5(path, {"a": 0}, precompiled_charsmap=b"\xff" * 9), "charsmap is corrupt"),
     ],

@@ -16,7 +16,7 @@ from tokenizers import AddedToken, decoders, normalizers
 from explorer.core.engine import Engine, Stream
 from explorer.core.vocabulary import BYTE_ALPHABET, BYTE_TOKEN, Ints, Notation, Vocabulary, edges_of
 from explorer.formats.gguf.partition import Partition, can_overlap
-from explorer.formats.gguf.tokens import BYTE, NORMAL, Tokens
+from explorer.formats.gguf.tokens import BYTE, CONTROL, NORMAL, UNKNOWN, USER_DEFINED, Tokens
 
 MARK = "▁"
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
@@ -125,7 +125,8 @@ class GgufEngine(Engine):
         kind = self.tokens.types[token_id]
         if kind == BYTE and (match := BYTE_TOKEN.fullmatch(spelling)):
             return bytes.fromhex(match[1])
-        if kind != NORMAL:
+        # A special type gets here only where llama.cpp made the token an ordinary one.
+        if kind not in (NORMAL, UNKNOWN, CONTROL, USER_DEFINED):
             return b""
         if not self.model.notation.byte_level:
             return spelling.replace(MARK, " ").encode()

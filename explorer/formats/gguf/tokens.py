@@ -48,6 +48,7 @@ class Tokens:
     spellings: list[str]
     ids: dict[str, int]
     scores: NDArray[np.float32]
+    #: As the file has them.
     types: NDArray[np.int32]
     #: What is cut out of a text first. `special` marks control and unknown tokens, and the rest are user-defined.
     added: dict[int, AddedToken]
@@ -87,8 +88,8 @@ def read_tokens(header: Header) -> Tokens:
         raise corrupt(header.file, "a token's score is not a number")
     types = header.numbers(KEY + "token_type", np.full(len(ids), NORMAL, np.int32))
     is_control, notes = _cut_out(header, spellings, ids, types)
-    if "</s>" in ids and "</s>" not in is_control:
-        types = np.where(np.arange(len(ids)) == ids["</s>"], NORMAL, types)
+    if max(map(len, is_control), default=0) > limits.TOKEN_LENGTH.value:
+        raise corrupt(header.file, f"a special token is longer than the limit of {limits.TOKEN_LENGTH} characters")
     left, right = _stripping(header, set(is_control))
     added = {
         ids[text]: AddedToken(text, special=control, lstrip=text in left, rstrip=text in right, normalized=False)

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,8 @@ class Unigram(Model):
 
     def __init__(self, tokens: Tokens, unknown_id: int, charsmap: bytes, *, merges_spaces: bool) -> None:
         self._tokens = tokens
+        self._user_defined: list[int] = np.flatnonzero(tokens.types == USER_DEFINED).tolist()
+        self._matched = np.isin(tokens.types, (NORMAL, UNUSED, USER_DEFINED))
         self._charsmap = charsmap
         self._merges_spaces = merges_spaces
         self.unknown_id: int = unknown_id
@@ -48,8 +51,7 @@ class Unigram(Model):
 
     def words(self, prepared: str) -> tuple[bytes, Ints]:
         data, starts = super().words(prepared)
-        # Without a token for it, a space can be inside an unknown token.
-        return data, starts if MARK in self._tokens.ids else starts[:1]
+        return data, starts if self._has_words else starts[:1]
 
     def spec(self, *, prefix_space: bool) -> tokenizers.Tokenizer:
         model = models.Unigram(list(zip(self._tokens.spellings, self._scores().tolist(), strict=True)), self.unknown_id)
@@ -69,21 +71,20 @@ class Unigram(Model):
         unknown[:1] = False
         return ids.compress(~unknown)
 
-    @cached_property
-    def _user_defined(self) -> list[int]:
-        tokens = self._tokens
-        return [n for n, token in tokens.added.items() if not token.special or tokens.types[n] == USER_DEFINED]
-
     def _scores(self) -> NDArray[np.float32]:
         scores = self._tokens.scores.copy()
         scores[self._user_defined] = 0
         return scores
 
     @cached_property
+    def _has_words(self) -> bool:
+        """Whether a space after a word starts a token. Where it has no token, it can be inside an unknown one."""
+        spellings = list(compress(self._tokens.spellings, self._matched))
+        return MARK in spellings and not re.search(f"[^\0{MARK}]{MARK}", "\0".join(spellings))
+
+    @cached_property
     def _engine(self) -> PipelineEngine:
-        tokens = self._tokens
-        matched = np.isin(tokens.types, (NORMAL, UNUSED))
-        matched[self._user_defined] = True
+        tokens, matched = self._tokens, self._matched
         lowest = tokens.scores[tokens.types == NORMAL].min(initial=0)
         scores = (self._scores().astype(np.float64) * SCALE).tolist()
         # The others keep their place, under a name that no prepared text has.
@@ -91,9 +92,9 @@ class Unigram(Model):
         # The library also scores an unknown character PENALTY below its lowest token, which will be this one.
         pieces.append((" unknown", float(lowest - PENALTY) * SCALE + PENALTY))
         spec = tokenizers.Tokenizer(models.Unigram(pieces, len(pieces) - 1))
-        if not any(MARK in spelling[1:] for spelling, _ in pieces):
+        if self._has_words:
             # The ids are the same, and words are cached.
-            spec.pre_tokenizer = pre_tokenizers.Split(MARK, "merged_with_next")
+            spec.pre_tokenizer = pre_tokenizers.Split(Regex(f"{MARK}+"), "merged_with_next")
         return PipelineEngine(spec)
 
     def _normalized(self, text: str) -> str:
