@@ -168,7 +168,7 @@ class PipelineEngine(Engine):
         spec.model = probe_model()
         probe = spec.compile()
         return probe, {
-            probe_id: self.vocabulary.bytes_of(self._added_ids[token.content])
+            probe_id: self.vocabulary.bytes_of(self.token_id(token.content) or 0)
             for probe_id, token in probe.added_tokens.items()
             if probe_id >= FIRST_ADDED
         }

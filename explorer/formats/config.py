@@ -1,5 +1,6 @@
 """What a model folder's config files say about its tokenizer."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, TypeVar
@@ -20,6 +21,7 @@ TOKENIZER_CONFIG, MODEL_CONFIG = "tokenizer_config.json", "config.json"
 SPECIAL_TOKENS_MAP, ADDED_TOKENS = "special_tokens_map.json", "added_tokens.json"
 ROLES = classes.ROLES
 FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+SURROGATE = re.compile("[\ud800-\udfff]")
 TYPE_NAMES = {bool: "true or false", int: "a whole number", str: "text", list: "a list", dict: "an object"}
 
 #: Where config.json keeps the text model of a model that also sees or hears.
@@ -245,6 +247,8 @@ def token_id_of(value: Any, file: str) -> int:
 
 
 def _checked(value: Any, kind: type[T], name: str, file: str) -> T | None:
+    if type(value) is str and SURROGATE.search(value):
+        raise ExplorerError(f"{name} in {file} holds half of a surrogate pair. Correct it there.")
     if value is None or type(value) is kind:
         return value
     raise ExplorerError(f"{name} in {file} should be {TYPE_NAMES[kind]}, not {repr(value)[:40]}. Correct it there.")
@@ -260,10 +264,7 @@ def _token(value: Any, name: str, file: str, **fixed: bool) -> AddedToken | None
     content = _checked(settings.get("content"), str, name, file)
     flags = {flag: _checked(settings.get(flag), bool, f"{flag} of {name}", file) for flag in FLAGS}
     given = {flag: value for flag, value in flags.items() if value is not None}
-    try:
-        return AddedToken(content, **(given | fixed)) if content else None
-    except UnicodeEncodeError:
-        raise ExplorerError(f"{name} in {file} holds half of a surrogate pair. Correct it there.") from None
+    return AddedToken(content, **(given | fixed)) if content else None
 
 
 def _templates(settings: dict[str, Any], file: str) -> dict[str, str]:

@@ -1,19 +1,17 @@
 """Folders with no tokenizer.json: vocab.txt, vocab.json with or without merges.txt, or only a class's name."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError
-from explorer.core.frame import Frame, Slot
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import BYTE_ALPHABET
 from explorer.formats.assembly import Materials, misplaced
-from explorer.formats.classes import DEFAULT_ROLES, ROLES
+from explorer.formats.classes import DEFAULT_ROLES
 from explorer.formats.config import TOKENIZER_CONFIG, ModelConfig, token_id_of
-from explorer.formats.recipes import RECIPES, WORD_END, Recipe
+from explorer.formats.layouts import frame_of
+from explorer.formats.recipes import RECIPES, WORD_END
 from explorer.formats.refusals import unsupported_class
 from explorer.sources.files import Files
 
@@ -67,7 +65,8 @@ def build(files: Files, file: str) -> Tokenizer:
     )
     if recipe.length and not info.context_length:
         info = replace(info, context_length=recipe.length, context_length_source=f"{config.tokenizer_class}'s default")
-    return Tokenizer(engine, _frame(recipe, config, roles, engine), info)
+    layout = recipe.layout(config) if callable(recipe.layout) else recipe.layout
+    return Tokenizer(engine, frame_of(layout, roles, engine), info)
 
 
 def _read_vocabulary(config: ModelConfig, file: str) -> tuple[dict[str, int], tuple[str, ...]]:
@@ -123,23 +122,3 @@ def _guess(config: ModelConfig, vocab: dict[str, int], kind: tuple[str, ...], fi
         f"No config names this tokenizer's class, so {config.tokenizer_class}{casing} is a guess from its vocabulary. "
         f"Add its {TOKENIZER_CONFIG} to be sure."
     )
-
-
-def _frame(recipe: Recipe, config: ModelConfig, roles: Mapping[str, str], engine: Engine) -> Frame:
-    def slots(layout: str) -> tuple[Slot, ...]:
-        found, type_id = [], 0
-        for word in layout.split():
-            name, _, number = word.partition(":")
-            type_id, role = int(number or type_id), f"{name.removesuffix('?')}_token"
-            if name in ("A", "B"):
-                found.append(Slot(sequence="AB".index(name), type_id=type_id))
-            elif token := roles.get(role, "" if role in ROLES else name):
-                if (token_id := engine.token_id(token)) is None:
-                    raise ExplorerError(
-                        f"{config.tokenizer_class} inserts {token[:60]!r}, which this vocabulary lacks. "
-                        "Open it together with its added_tokens.json."
-                    )
-                found.append(Slot((token_id,), type_id=type_id, unless_typed=name.endswith("?")))
-        return tuple(found)
-
-    return Frame(*map(slots, recipe.layout(config) if callable(recipe.layout) else recipe.layout))

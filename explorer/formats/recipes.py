@@ -7,27 +7,26 @@ from explorer.core.engine import Engine
 from explorer.formats import characters, whisper
 from explorer.formats.assembly import Assembly, Materials, byte_level_step, replace_step, sequence
 from explorer.formats.config import ModelConfig
+from explorer.formats.layouts import Layout
 from explorer.formats.rank_patterns import QWEN
 from explorer.formats.staged import Step, split_step
 
 Maker = Callable[[Materials], Engine]
-#: What is inserted around one text and around a pair. A and B are the texts, other words are roles or tokens,
-#: ":1" sets the type id from there on, and "?" marks a token that isn't repeated if the text ends in it.
-Layout = tuple[str, str]
 
 WORD_END = "</w>"
 CLIP_WORDS = r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
 QWEN_3_5 = QWEN.replace(r"\p{L}+", r"[\p{L}\p{M}]+").replace(r"[^\s\p{L}\p{N}]", r"[^\s\p{L}\p{M}\p{N}]")
 NFC: Step = {"type": "NFC"}
 
-BERT = "cls A sep", "cls A sep B:1 sep"
+BERT = "cls A sep", "cls A sep B:1 sep:1"
 ONE_TYPE = "cls A sep", "cls A sep B sep"
 ROBERTA = "cls A sep", "cls A sep sep B sep"
 
 
 def _bos_and_eos(config: ModelConfig) -> Layout:
-    before, after = (name if config.setting(f"add_{name}_token", bool, False) else "" for name in ("bos", "eos"))
-    return f"{before} A {after}", f"{before} A {after} :1 {before} B {after}"
+    before, after = ([name] * config.setting(f"add_{name}_token", bool, False) for name in ("bos", "eos"))
+    single = [*before, "A", *after]
+    return " ".join(single), " ".join([*single, *(f"{word}:1" for word in [*before, "B", *after])])
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,7 @@ def _whole_words(*, lowercase: bool) -> Maker:
 
 def _splinter(config: ModelConfig) -> Layout:
     question_first = config.setting("padding_side", str, "right") == "right"
-    return BERT[0], "cls A question . sep B:1 sep" if question_first else "cls A sep B:1 question:0 . sep:1"
+    return BERT[0], "cls A question . sep B:1 sep:1" if question_first else "cls A sep B:1 question . sep:1"
 
 
 LINES, CHARACTERS, MERGES = ("vocab.txt",), ("vocab.json",), ("vocab.json", "merges.txt")
@@ -128,13 +127,13 @@ STRIPPING = {f"{name}_token": {"lstrip": True, "rstrip": True} for name in ("pad
 
 RECIPES = {
     "Bert": Recipe(LINES, _wordpiece, BERT),
-    "Funnel": Recipe(LINES, _wordpiece, ("cls:2 A:0 sep", "cls:2 A:0 sep B:1 sep")),
+    "Funnel": Recipe(LINES, _wordpiece, ("cls:2 A sep", "cls:2 A sep B:1 sep:1")),
     "MPNet": Recipe(LINES, _wordpiece, ROBERTA, SPACED_MASK),
     "Splinter": Recipe(LINES, _wordpiece, _splinter, roles={"question_token": "[QUESTION]"}),
     "Blenderbot": Recipe(
         MERGES,
         _byte_level(prefix_space=True),
-        ("A eos", "A eos B:1 eos"),
+        ("A eos", "A eos B:1 eos:1"),
         SPACED_MASK,
         remark="Blenderbot was trained with EOS after its input, so that is inserted. transformers 5 leaves it out.",
     ),
@@ -161,7 +160,7 @@ RECIPES = {
     "ByT5": Recipe((), characters.byt5, ("A eos?", "A eos? B eos?"), STRIPPING),
     "Canine": Recipe((), characters.canine, ONE_TYPE, length=2048),
     "Dia": Recipe((), characters.dia, ("A", "A B")),
-    "Esm": Recipe(LINES, characters.esm, ("cls A eos", "cls A eos B:1 eos")),
+    "Esm": Recipe(LINES, characters.esm, ("cls A eos", "cls A eos B:1 eos:1")),
     "Mgpstr": Recipe(CHARACTERS, characters.mgp_str, ("A", "A B:1")),
     "Perceiver": Recipe((), characters.perceiver, BERT, length=2048),
     "Wav2Vec2CTC": Recipe(CHARACTERS, characters.wav2vec2, ("A", "A B:1"), roles={"word_delimiter_token": "|"}),

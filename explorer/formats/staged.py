@@ -113,7 +113,7 @@ class StagedEngine(PipelineEngine):
         spec = self.spec()
         spec.model = bytes_model()
         front = spec.compile()
-        return front, {front_id: self._added_ids[token.content] for front_id, token in front.added_tokens.items()}
+        return front, {front_id: self.token_id(token.content) or 0 for front_id, token in front.added_tokens.items()}
 
     def _segments(self, text: str, split_special_tokens: bool) -> list[Item]:
         """The added tokens, and the normalized text between them."""

@@ -2,6 +2,7 @@
 
 from explorer.core.errors import ExplorerError
 from explorer.formats.config import TOKENIZER_CONFIG, ModelConfig
+from explorer.formats.layouts import Layout
 
 _LANGUAGES = """
 af=afrikaans am=amharic ar=arabic as=assamese az=azerbaijani ba=bashkir be=belarusian bg=bulgarian bn=bengali
@@ -25,7 +26,7 @@ CODES = {
 TASKS = {"transcribe": "transcribe", "translate": "translate"}
 
 
-def layout(config: ModelConfig) -> tuple[str, str]:
+def layout(config: ModelConfig) -> Layout:
     names = ["startoftranscript"]
     for setting, known in {"language": CODES, "task": TASKS}.items():
         if value := config.setting(setting, str, "").lower():
@@ -35,4 +36,4 @@ def layout(config: ModelConfig) -> tuple[str, str]:
     if not config.setting("predict_timestamps", bool, False):
         names.append("notimestamps")
     prefix = " ".join(f"<|{name}|>" for name in names)
-    return f"{prefix} A eos", f"{prefix} A B:1 eos"
+    return f"{prefix} A eos", f"{prefix} A B:1 eos:1"
