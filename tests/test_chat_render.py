@@ -84,7 +84,7 @@ def test_the_variables_that_a_template_reads_are_offered(tiny_bpe):
     ("options", "message"),
     [
         ({"template": "{{ raise_exception('Roles must alternate') }}"}, "refuses this conversation: Roles must"),
-        ({"template": "\n\n{% if %}"}, "error at line 3"),
+        ({"template": "\n\n{% if %}"}, r"error at line 3 \({% if %}\)"),
         ({"template": "\n{{ 1 // messages[0].content | length * 0 // 0 }}"}, "failed at line 2"),
         ({"template": "{{ ''.__class__.__mro__ }}"}, "unsafe"),
         ({"template": "{{ messages.append(1) }}"}, "unsafe"),

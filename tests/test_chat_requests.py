@@ -107,6 +107,7 @@ def test_parts_are_joined_only_for_a_template_that_cannot_read_them(chat):
         ([], "empty"),
         ({"prompt": "Hi"}, "no messages"),
         ({"instruction": "Add", "input": "1 1", "output": "2"}, "instruction record"),
+        pytest.param([user("")] * 20_001, "20,000", id="too many"),
         (["Hi"], "Item 0"),
         ([{"content": "Hi"}], "no role"),
         ({"messages": [user("Hi")], "tools": [1]}, "tools must be a list"),

@@ -67,7 +67,7 @@ def _listed(names: Iterable[str]) -> str:
 
 def _over_budget(prompt: "Prompt") -> Iterator[ChatWarning]:
     if prompt.remaining is not None and prompt.remaining < 0:
-        largest = max(prompt.parts, key=lambda part: part.token_count)
+        largest = max(prompt.parts, key=lambda part: (part.index is not None, part.token_count))
         reserve = f" and {prompt.reserve:,} for the reply" if prompt.reserve else ""
         yield ChatWarning(
             "over-budget",

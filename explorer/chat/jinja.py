@@ -83,6 +83,7 @@ def _to_json(
 
 @dataclass(frozen=True)
 class Compiled:
+    source: str
     template: jinja2.Template
     #: The variables that a caller can set, such as enable_thinking.
     variables: tuple[str, ...]
@@ -93,7 +94,7 @@ class Compiled:
         """The text, and the spans of its `{% generation %}` blocks."""
         generated: list[str] = []
         blocks, spans, length = [], [], 0
-        with _located():
+        with _located(self.source):
             for block in self.template.generate({"strftime_now": now.strftime, **values, "<generated>": generated}):
                 # Inside a macro, several are written before the text around them comes out.
                 found = 0
@@ -117,13 +118,13 @@ def compile_template(source: str) -> Compiled:
     )
     environment.filters["tojson"] = _to_json
     environment.globals |= {"raise_exception": _refuse, "dict": DictMaker(), "namespace": PublicNamespace}
-    with _located():
+    with _located(source):
         tree = environment.parse(source)
         constants = {node.value.strip() for node in tree.find_all(nodes.Const) if isinstance(node.value, str)}
         tags = tuple(sorted(filter(TAG_LIKE.fullmatch, constants), key=len, reverse=True))
         has_generation = any(tree.find_all(nodes.ExtensionAttribute))
         variables = _variables(tree)
-        return Compiled(environment.from_string(tree), variables, tags, has_generation)
+        return Compiled(source, environment.from_string(tree), variables, tags, has_generation)
 
 
 def _variables(tree: nodes.Template) -> tuple[str, ...]:
@@ -138,8 +139,13 @@ def _variables(tree: nodes.Template) -> tuple[str, ...]:
     return tuple(sorted(meta.find_undeclared_variables(tree) - GIVEN - (own - optional)))
 
 
+def _line(source: str, number: int) -> str:
+    text = "".join(re.split(r"\r\n|\r|\n", source)[number - 1 : number]).strip()
+    return f"line {number} ({text[:60]}{'…' * (len(text) > 60)})" if text else f"line {number}"
+
+
 @contextmanager
-def _located() -> Iterator[None]:
+def _located(source: str) -> Iterator[None]:
     try:
         yield
     except (ExplorerError, MemoryError):
@@ -147,10 +153,12 @@ def _located() -> Iterator[None]:
     except Refusal as error:
         raise ExplorerError(f"The template refuses this conversation: {str(error)[:1000]}") from None
     except jinja2.TemplateSyntaxError as error:
-        raise TemplateUnusableError(f"The template has an error at line {error.lineno}: {error.message}") from None
+        raise TemplateUnusableError(
+            f"The template has an error at {_line(source, error.lineno)}: {error.message}"
+        ) from None
     except Exception as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
-        where = f" at line {lines[-1]}" if lines else ""
+        where = f" at {_line(source, lines[-1] or 1)}" if lines else ""
         raise ExplorerError(
             f"The template failed{where}: {str(error)[:300]}. Correct it, or give it the fields that it reads."
         ) from None

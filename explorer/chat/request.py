@@ -66,6 +66,7 @@ def read_request(given: Any, *, tools: Any = None, documents: Any = None, ends_o
         items = [{"role": "user", "content": items}]
     if not isinstance(items, list):
         raise ExplorerError(f"The request's messages are not a list. {SHAPES}")
+    limits.CHAT_ITEMS.check(len(items))
     system = body.get("system") or body.get("instructions")
     messages = list(_convert({"role": "system", "content": system}, "The system prompt")) if system else []
     origins: list[list[int]] = [[] for _ in messages]
@@ -77,6 +78,7 @@ def read_request(given: Any, *, tools: Any = None, documents: Any = None, ends_o
             else:
                 messages.append(message)
                 origins.append([origin])
+        limits.CHAT_ITEMS.check(len(messages))
     if tools is None:
         legacy = [{"type": "function", "function": each} for each in _objects(body.get("functions"), "functions") or []]
         tools = body.get("tools") or legacy or None
@@ -163,6 +165,7 @@ def _objects(value: Any, name: str) -> list[Json] | None:
         check_depth(value)
     if value is not None and not (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
         raise ExplorerError(f"The {name} must be a list of JSON objects. Put them in [ ], each in {{ }}.")
+    limits.CHAT_ITEMS.check(len(value or []))
     return value
 
 
@@ -199,6 +202,7 @@ def _convert(item: Any, name: str) -> Iterator[Json]:
     message = _as_message({key: value for key, value in item.items() if value is not None}, name)
     content = message.get("content")
     if isinstance(content, list) and all(_is_part(part, message["role"]) for part in content):
+        limits.CHAT_ITEMS.check(len(content))
         parts = []
         for part in content:
             part = {"type": "text", "text": part} if isinstance(part, str) else part

@@ -44,6 +44,7 @@ TOKENIZER_FILE = Limit(
     "The size of a tokenizer file or download", 200 * MB, "bytes", "Check that it is a tokenizer and not weights."
 )
 JSON_DEPTH = Limit("The nesting of JSON", 100, "levels", "Flatten it.")
+CHAT_ITEMS = Limit("The number of a request's messages, parts, tools or documents", 20_000, "", "Send fewer.")
 TEMPLATE_TIME = Limit("A chat template's running time", 5, "seconds", "Look for a loop that doesn't end.")
 TEMPLATE_MEMORY = Limit("A chat template's memory", 1000 * MB, "bytes", "Look for a value that keeps growing.")
 FILES_LISTED = Limit("The number of files in a repo, folder or zip", 50_000, "", "Choose the tokenizer's own folder.")

@@ -290,5 +290,5 @@ def chunk_lines(chunks: Iterable[Chunk], *, ensure_ascii: bool = False) -> str:
 
 
 def chunk_table(chunks: Sequence[Chunk]) -> Table:
-    rows = [(n, c.token_count, Literally(c.text[:40]), Literally(c.text[-40:])) for n, c in enumerate(chunks)]
+    rows = [(n, c.token_count, Literally(c.text[:24]), Literally(c.text[-24:])) for n, c in enumerate(chunks)]
     return Table(["chunk", "tokens", "starts", "ends"], rows)

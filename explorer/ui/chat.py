@@ -294,8 +294,10 @@ def _fitted(page: Page) -> Child:
     text, found = page.session.memos.get("chat fit", (None, None))
     if not isinstance(found, Fit) or text != page["chat_request"]:
         return None
-    summary = h("span", " ".join(block.text for block in reports.fit_blocks(found)))
-    actions = [button("Download", export, "request"), bool(found.dropped) and button("Undo", unfit)]
+    by = found.prompt.tokenizer
+    counted_by = "" if by is picker.loaded(page).get(page["tokenizer"]) else f" Counted with {by.name}."
+    summary = h("span", " ".join(block.text for block in reports.fit_blocks(found)), counted_by)
+    actions = [button("Download", export, "request"), bool(page["chat_unfitted"]) and button("Undo", unfit)]
     went = bool(found.dropped) and toggle(page, "Show what went", "chat_dropped_open")
     table = page["chat_dropped_open"] and report([reports.dropped_table(found)])
     return h(
@@ -313,8 +315,13 @@ def fit(page: Page) -> None:
     with page.manager.jobs.slot():
         found = chat.fit(state.prompt(page))
     if found.dropped:
-        page["chat_unfitted"], page["chat_first_message"] = page["chat_request"], 0
+        # After two fits in a row, Undo still leads back to the user's own request.
+        if not (_fitted(page) and page["chat_unfitted"]):
+            page["chat_unfitted"] = page["chat_request"]
+        page["chat_first_message"] = 0
         state.set_request(page, found.request)
+    elif not _fitted(page):
+        page["chat_unfitted"] = ""
     page.session.memos["chat fit"] = page["chat_request"], found
 
 

@@ -35,7 +35,8 @@ FIELDS = {"split_open": Field(False), "split_text": Field(""), "split_size": Fie
 
 def _checking(page: Page, lines: dict[int, str]) -> Job[Dataset]:
     # The typed window is applied to the result, so that changing it costs nothing.
-    tokenizer, options = picker.tokenizer(page), state.options(page) | {"context_window": None, "reserve": None}
+    tokenizer, options = picker.tokenizer(page), state.options(page)
+    options |= {"context_window": None, "reserve": None}
 
     def work(job: Job[Dataset]) -> Dataset:
         def reported() -> Iterator[tuple[int, str]]:

@@ -134,8 +134,10 @@ def test_job_find_what_an_agent_request_spends_and_make_it_fit(chat, tmp_path):
     assert fitted == given | {"messages": given["messages"][:1] + given["messages"][1 - len(fitted["messages"]) :]}
     chat.click("Show what went")
     expect(chat.page.locator("#chat-fit")).to_contain_text("messages[17] (tool)")
+    fill(chat, "Window", "4000")
+    chat.click("Fit")
     chat.click("Undo")
-    assert count(chat) > 8_192
+    assert count(chat) == len(explorer.load("mistral-tekken").chat(given).ids)
 
 
 def test_job_check_a_fine_tune(chat, agent_model, tmp_path):
