@@ -111,6 +111,12 @@ def test_bytes_and_merges_with_no_token_are_lost(path):
     assert pieces(explorer.load(path), "axb") == ["a", "b"]
 
 
+def test_a_text_bpe_loses_the_fallback_bytes_that_it_lacks(path):
+    write_gguf(path, "gpt2", [*BYTE_TOKENS[:0xC0], "a", "aa"], merges=["a a"], pre="sarvam-moe")
+    assert tokens(path, "aéaa") == ["a", "<0xA9>", "aa"]
+    assert explorer.load(path).engine.spec().compile().tokenize("aa") == ["aa"]
+
+
 def test_gemma_4_merges_text_and_keeps_runs_of_newlines(path):
     spellings = [*BYTE_TOKENS, "<bos>", "a", "▁", "a▁", "\n", "\n\n"]
     write_gguf(path, "gpt2", spellings, merges=["a ▁"], pre="gemma4", bos_token_id=256, add_bos_token=False)
@@ -138,6 +144,7 @@ def test_llama_takes_the_leftmost_of_equal_scores(path, repeats):
 def test_llama_refuses_a_text_that_needs_a_missing_byte(path):
     tokenizer = explorer.load(write_gguf(path, "llama", ["<unk>", "<s>", "</s>", "▁", "a"]))
     assert tokenizer.encode("a").tokens == ["<s>", "▁", "a"]
+    assert tokenizer.engine.spec().compile().encode("a").ids == [3, 4]
     with pytest.raises(explorer.ExplorerError, match="<0x62>"):
         tokenizer.encode("b")
 

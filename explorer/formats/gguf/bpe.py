@@ -17,7 +17,8 @@ from explorer.formats.gguf.tokens import Tokens
 from explorer.formats.gguf.unicode import as_known, has_later_characters
 
 Merges = list[tuple[str, str]]
-UTF8_BYTES = [*range(0xC0), *range(0xC2, 0xF5)]
+#: The bytes that a text can have.
+UTF8_LETTERS = BYTE_ALPHABET[:0xC0] + BYTE_ALPHABET[0xC2:0xF5]
 #: The regex engine gives up on a run of whitespace four times as long as this.
 LONG_RUN = 250_000
 
@@ -84,7 +85,8 @@ class Bpe(Model):
 
     def _model(self, ids: dict[str, int], merges_json: str) -> models.Model:
         byte_level, whole = self._type.byte_level, self._type.ignores_merges
-        settings = {"type": "BPE", "byte_level": byte_level, "byte_fallback": not byte_level, "ignore_merges": whole}
+        fallback = not byte_level and all(byte in ids for byte in BYTE_TOKENS)
+        settings = {"type": "BPE", "byte_level": byte_level, "byte_fallback": fallback, "ignore_merges": whole}
         # The constructor would take a third of the time that a file takes to open. A model's state is its JSON.
         state = json.dumps(settings | {"vocab": ids}, check_circular=False).removesuffix("}")
         return models.Model._unpickle(f'{state}, "merges": {merges_json}}}'.encode())
@@ -110,8 +112,7 @@ class Bpe(Model):
             # The library would match these against the text's bytes. llama.cpp never reaches them.
             for token_id in _outside_alphabet(self._tokens.spellings):
                 del ids[self._tokens.spellings[token_id]]
-        spelled = BYTE_ALPHABET if self._type.byte_level else BYTE_TOKENS
-        ghosts = [spelled[byte] for byte in UTF8_BYTES if spelled[byte] not in ids]
+        ghosts = [byte for byte in (UTF8_LETTERS if self._type.byte_level else BYTE_TOKENS) if byte not in ids]
         ids.update(zip(ghosts, range(count, count + len(ghosts)), strict=True))
         try:
             return self._engine(self._model(ids, _as_pairs(self._merge_lines)), strict=False), ghosts

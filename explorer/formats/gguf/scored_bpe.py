@@ -53,7 +53,7 @@ class ScoredBpe(Model):
     def spec(self, *, prefix_space: bool) -> tokenizers.Tokenizer:
         ids = self._tokens.ids
         merges = [(left, right) for left, right in self._pieces.merges if left in ids and right in ids]
-        spec = marked_spec(models.BPE(ids, merges, byte_fallback=True), prefix_space=prefix_space)
+        spec = marked_spec(models.BPE(ids, merges, byte_fallback=not self._missing), prefix_space=prefix_space)
         spec.pre_tokenizer = self._pieces.word_split
         return spec
 
