@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -8,7 +9,10 @@ import explorer
 from explorer.analysis.diff import diff
 from explorer.analysis.overlap import overlap
 from explorer.analysis.shrinking import shrink
+from explorer.core import limits
+from explorer.core.pipeline import PipelineEngine
 from tests.support import tiny
+from tests.support.llama_cpp import write_bert
 
 PATTERN = r"(?i:'s|'t)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 # "¦Ĭ" is the end of a character, and "Ġzyx" a word that no built-in probe holds.
@@ -125,6 +129,16 @@ def test_a_dropped_bert_normalizer_is_told_apart_by_what_it_did(planted):
     assert len(found["Only A splits words next to Han characters"]) == 2
 
 
+def test_a_continuation_is_not_the_token_that_starts_a_word(planted):
+    result = planted(
+        lambda spec: spec["model"]["vocab"].update(es=spec["model"]["vocab"].pop("##es")), source=tiny.wordpiece
+    )
+    assert {finding.title: len(finding.text) for finding in result.findings} == {
+        "Only A has some tokens": 3,
+        "Only B has some tokens": 2,
+    }
+
+
 def test_a_changed_score_is_found(planted):
     result = planted(lambda spec: spec["model"]["vocab"][4].__setitem__(1, -20.0), source=tiny.unigram)
     assert [(finding.title, len(finding.text)) for finding in result.findings] == [("Tokens have other scores", 1)]
@@ -148,8 +162,8 @@ def test_a_moved_token_counts_even_if_no_text_gives_it(planted):
 
 def test_the_users_text_finds_what_no_probe_does(planted):
     def fault(spec):
-        replace = {"type": "Replace", "pattern": {"String": "lorem ipsum"}, "content": "x"}
-        spec["normalizer"] = {"type": "Sequence", "normalizers": [spec["normalizer"], replace]}
+        rewrite = {"type": "Replace", "pattern": {"String": "lorem ipsum"}, "content": "x"}
+        spec["normalizer"] = {"type": "Sequence", "normalizers": [spec["normalizer"], rewrite]}
 
     assert not planted(fault).differs
     (finding,) = planted(fault, texts=["fine", "the fox " * 5000 + "lorem ipsum" + " and on" * 9000]).findings
@@ -195,3 +209,23 @@ def test_the_command_exits_1_with_json(command, folder, tmp_path):
     assert result["tried"][0] == {"topic": "your text", "probes": 1, "differing": 1}
     (finding,) = result["findings"]
     assert (finding["a_tokens"], finding["b_tokens"], finding["in_your_text"]) == (["Ġzyx"], ["Ġzy", "x"], True)
+
+
+def test_a_limit_stops_the_check_and_is_not_taken_for_a_refusal(tiny_bpe):
+    class Stalling(PipelineEngine):
+        def encode_batch(self, texts, **options):
+            raise limits.PATTERN_TIME.error()
+
+    with pytest.raises(explorer.ExplorerError, match="over the limit"):
+        diff(tiny_bpe, replace(tiny_bpe, engine=Stalling(tiny_bpe.engine.spec())))
+
+
+def test_a_gguf_is_explained_against_its_source_in_one_command(command, folders, tiny_wordpiece, tmp_path):
+    """llama.cpp spells WordPiece with ▁, and strips accents only from composed characters."""
+    pieces = [token[2:] if token.startswith("##") else f"▁{token}" for token in tiny_wordpiece.vocabulary.spellings[4:]]
+    done = command("diff", folders["wordpiece"], write_bert(tmp_path / "model.gguf", pieces), "a cafe\u0301", "--json")
+    result = json.loads(done.out)
+    first = result["findings"][0]
+    assert (done.status, first["title"], first["text"]) == (1, "Only A drops combining marks", "\u0301")
+    assert (first["a_tokens"], first["b_tokens"], first["in_your_text"]) == ([], ["[UNK]"], True)
+    assert (result["vocabulary"]["shared"], result["vocabulary"]["moved"]) == (tiny_wordpiece.vocab_size, [])

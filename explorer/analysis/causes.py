@@ -181,6 +181,9 @@ def _rewrites(text: str, pairs: Pairs) -> Iterator[str]:
     changed = [(one, other) for one, other in pairs if one.text.strip(" ") != text.strip(" ")]
     for action, rewrite in REWRITES.items():
         for one, other in changed:
+            # Composing and decomposing agree on some characters, so ask which of the two this side does.
+            if action.endswith("C)") and "\xe9".encode() not in one.engine.stream("e\u0301").data:
+                continue
             mine, theirs = one.text.strip(" "), other.text.strip(" ")
             if (
                 mine != theirs

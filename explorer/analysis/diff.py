@@ -26,6 +26,8 @@ YOUR_TEXT = "your text"
 SHRUNK = 600
 SORTED = 20_000
 OTHERS = 5
+#: A text on which the ids differ, its topic and its symptom.
+Sample = tuple[str, str, int]
 
 
 @dataclass(frozen=True)
@@ -86,26 +88,22 @@ def diff(
 ) -> Diff:
     """Compare two tokenizers' vocabularies, settings and ids. `texts` are tried besides the probes.
 
-    `progress` is told each step as it starts, and may raise to stop.
+    `progress` is told how far the work is, and may raise to stop.
     """
     own = [texts] if isinstance(texts, str) else list(texts)
     limits.TEXT.check(sum(len(utf8(text)) for text in own))
     progress("Comparing the vocabularies")
     tokens = overlap(a.vocabulary, b.vocabulary)
     rules = compare_rules(a.engine, b.engine, tokens)
-    trials = Trials(a, b, tokens)
+    trials = Trials(a, b, tokens, progress)
     topics = {YOUR_TEXT: own, **probes.built_in()}
     topics["special tokens"] = probes.of_special_tokens(a, b)
     topics["vocabularies"] = probes.of_vocabularies(a, b)
     topics["changed tokens and merges"] = _targeted(a, b, tokens, rules)
-    symptoms = {}
-    for topic in filter(topics.get, topics):
-        progress(f"Trying {len(topics[topic]):,} probes: {topic}")
-        symptoms[topic] = trials.symptoms(topics[topic])
+    symptoms = {topic: trials.symptoms(each) for topic, each in topics.items() if each}
     tried = [Tried(topic, len(each), int(np.count_nonzero(each))) for topic, each in symptoms.items()]
     seen = int(trials.a.seen[:-1].sum()), int(trials.b.seen[:-1].sum())
 
-    progress("Shrinking what differs")
     if YOUR_TEXT in symptoms:
         differing = [own[index] for index in np.flatnonzero(symptoms[YOUR_TEXT])]
         pieces = list(islice(chain.from_iterable(map(probes.pieces_of, differing)), 10 * SORTED))
@@ -149,27 +147,26 @@ def _inserted(a: Tokenizer, b: Tokenizer) -> Iterator[Finding]:
     yield Finding("inserted", "Other tokens are inserted", " ".join(sentences), text, *ids)
 
 
-def _varied(topics: dict[str, list[str]], symptoms: dict[str, Ints]) -> list[tuple[str, str, int]]:
-    """Differing texts, with their topic and symptom, picked so that a common fault doesn't crowd out a rare one."""
-    heaps: dict[tuple[int, bool], dict[tuple[str, frozenset[str]], list[tuple[str, str, int]]]] = {}
+def _varied(topics: dict[str, list[str]], symptoms: dict[str, Ints]) -> list[Sample]:
+    """Differing texts, taken in turn from each symptom, topic and mix of characters, so that a rare fault gets in."""
+    heaps: dict[tuple[int, bool], dict[tuple[str, frozenset[str]], list[Sample]]] = {}
     for topic, each in symptoms.items():
         for symptom in np.unique(each[each != Symptom.SAME]).tolist():
             found = np.flatnonzero(each == symptom)
             shapes = heaps.setdefault((symptom, topic == YOUR_TEXT), {})
-            for text in sorted(
-                (topics[topic][index] for index in found[:: len(found) // SORTED + 1].tolist()), key=len
-            ):
+            spread = found[:: len(found) // SORTED + 1].tolist()
+            for text in sorted((topics[topic][index] for index in spread), key=len):
                 shape = frozenset(map(unicodedata.category, text[:64]))
                 shapes.setdefault((topic, shape), []).append((text, topic, symptom))
     simplest_first = (sorted(shapes.items(), key=lambda item: len(item[0][1])) for shapes in heaps.values())
     return list(islice(_in_turn([_in_turn([heap for _, heap in shapes]) for shapes in simplest_first]), SHRUNK))
 
 
-def _in_turn(heaps: Sequence[Iterable[tuple[str, str, int]]]) -> Iterator[tuple[str, str, int]]:
+def _in_turn(heaps: Sequence[Iterable[Sample]]) -> Iterator[Sample]:
     return filter(None, chain.from_iterable(zip_longest(*heaps)))
 
 
-def _kinds(samples: list[tuple[str, str, int]], trials: Trials, rules: Rules) -> Iterator[Finding]:
+def _kinds(samples: list[Sample], trials: Trials, rules: Rules) -> Iterator[Finding]:
     causes: dict[str, Cause] = {}
     kinds: dict[str, dict[str, None]] = {}
     yours = set()
@@ -181,15 +178,17 @@ def _kinds(samples: list[tuple[str, str, int]], trials: Trials, rules: Rules) ->
         if topic == YOUR_TEXT:
             yours.add(shortest)
     for title, texts in kinds.items():
-        text = min(
-            texts, key=lambda text: (len(text), not text.isprintable(), not text.isalnum(), max(text, default=""))
-        )
+        text = min(texts, key=lambda text: (len(text), text not in yours, _oddness(text)))
         cause = causes[text]
         encoded = (side.encode([text])[0] for side in (trials.a, trials.b))
         a_ids, b_ids = (None if REFUSED in ids else ids.tolist() for ids in encoded)
         familiar_first = sorted(texts, key=lambda other: (other not in yours, max(other, default=""), len(other)))
         others = tuple(other for other in familiar_first if text not in other)[:OTHERS]
         yield Finding(cause.stage, title, cause.why, text, a_ids, b_ids, others, not yours.isdisjoint(texts))
+
+
+def _oddness(text: str) -> tuple[bool, bool, str]:
+    return not text.isprintable(), not text.isalnum(), max(text, default="")
 
 
 def _shrunk(text: str, symptom: int, trials: Trials) -> str:

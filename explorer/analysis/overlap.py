@@ -53,7 +53,9 @@ def overlap(a: Vocabulary, b: Vocabulary) -> Overlap:
     kept = np.flatnonzero(np.fromiter(map(eq, a_keys, b_keys), bool, size) & a.present[:size] & b.present[:size])
     a_to_b[kept] = b_to_a[kept] = kept
     pair(a_keys, b_keys)
-    pair(a_bytes, b_bytes)
+    # Where both sides mark it, the start of a word and its continuation are different tokens.
+    if not (a.notation.continuing_prefix and b.notation.continuing_prefix):
+        pair(a_bytes, b_bytes)
     return Overlap(a_to_b, b_to_a, *left())
 
 

@@ -1,6 +1,6 @@
 """Run two tokenizers on many texts at once, and sort the texts by how the ids differ."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from explorer.analysis.compare import ranges
 from explorer.analysis.overlap import UNMATCHED, Overlap
-from explorer.core.errors import ExplorerError
+from explorer.core.errors import ExplorerError, OverLimit
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints, edges_of
 
@@ -26,8 +26,9 @@ class Symptom(IntEnum):
     ADDED = 3
     UNKNOWN = 4
     OTHER_TEXT = 5
-    UNSHARED = 6
-    OTHER_CUTS = 7
+    ONLY_IN_A = 6
+    ONLY_IN_B = 7
+    OTHER_CUTS = 8
 
 
 class Side:
@@ -52,6 +53,8 @@ class Side:
     def encode(self, texts: Sequence[str]) -> list[Ints]:
         try:
             return self.tokenizer.engine.encode_batch(texts)
+        except OverLimit:
+            raise
         except ExplorerError:
             return [self.encode([text])[0] for text in texts] if len(texts) > 1 else [np.array([REFUSED])]
 
@@ -74,7 +77,8 @@ class Side:
 class Trials:
     """Inserted tokens are left out, so that a missing BOS doesn't hide everything else."""
 
-    def __init__(self, a: Tokenizer, b: Tokenizer, tokens: Overlap) -> None:
+    def __init__(self, a: Tokenizer, b: Tokenizer, tokens: Overlap, progress: Callable[[str], None]) -> None:
+        self._progress, self._count = progress, 0
         self.a, self.b = Side("A", a, b, tokens.a_to_b), Side("B", b, a, tokens.b_to_a)
 
     def symptoms(self, texts: Sequence[str]) -> Ints:
@@ -82,6 +86,8 @@ class Trials:
         return np.concatenate([np.zeros(0, np.int64), *batches])
 
     def _batch(self, texts: Sequence[str]) -> Ints:
+        self._progress(f"Tried {self._count:,} texts")
+        self._count += len(texts)
         (a_ids, a_edges), (b_ids, b_edges) = self.a.run(texts), self.b.run(texts)
         sizes = np.diff(a_edges)
         level = np.flatnonzero(sizes == np.diff(b_edges))
@@ -98,9 +104,10 @@ class Trials:
         which = np.flatnonzero(~equal(ours))
         if len(which):
             a_sums, b_sums = self.a.sums(a_ids, a_edges, which), self.b.sums(b_ids, b_edges, which)
-            refused, _, unknown, _, unshared = a_sums + b_sums > 0
+            refused, _, unknown, _, _ = a_sums + b_sums > 0
             _, added, _, other_text, _ = a_sums != b_sums
             renumbered = equal(self.a.partners[ours])[which]
-            signs = [refused, renumbered, added, unknown, other_text, unshared, np.ones(len(which), bool)]
+            unshared = a_sums[-1] > 0, b_sums[-1] > 0
+            signs = [refused, renumbered, added, unknown, other_text, *unshared, np.ones(len(which), bool)]
             symptoms[which] = np.argmax(signs, axis=0) + 1
         return symptoms

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.analysis.causes import code_point_names
+from explorer.analysis.causes import code_point_names, quoted
 from explorer.analysis.diff import Diff, Finding
 from explorer.analysis.parting import common_ends
 from explorer.reports.blocks import Block, Code, Facts, Heading, Literally, Pieces, Table, Text
@@ -47,6 +47,8 @@ def diff_json(diff: Diff) -> dict[str, Any]:
             "shared": tokens.shared,
             "only_a": tokens.only_a.tolist(),
             "only_b": tokens.only_b.tolist(),
+            "only_a_tokens": diff.a.convert_ids_to_tokens(tokens.only_a),
+            "only_b_tokens": diff.b.convert_ids_to_tokens(tokens.only_b),
             "moved": np.column_stack([tokens.moved, tokens.a_to_b[tokens.moved]]).tolist(),
         },
         "merges": {"only_a": len(rules.only_a), "only_b": len(rules.only_b), "reordered": len(rules.reordered)},
@@ -98,7 +100,7 @@ def finding_report(diff: Diff, finding: Finding, number: int) -> list[Block]:
         else:
             rows.append((f"{name} tokens", "an error" if ids is None else "none"))
     if finding.others:
-        rows.append(("Others like it", Pieces([shortened(other).text for other in finding.others])))
+        rows.append(("Others like it", ", ".join(map(quoted, finding.others))))
     return [*blocks, Text(finding.why), Facts(rows)]
 
 

@@ -22,7 +22,9 @@ export class Details {
 
   update() {}
 
-  mark({ look, rows }) {
+  mark({ view, look, rows }) {
+    // Where two views each have a selection, the one that the user is in is described.
+    if (look === "selected" && document.activeElement.widget?.props.scrollWith === view.props.name) return;
     this.rows[look] = rows;
     const shown = [this.rows.hover, this.rows.selected].find((each) => each?.length) ?? [];
     const signature = JSON.stringify(shown.slice(0, MOST_DESCRIBED + 1)) + shown.length;
