@@ -117,9 +117,10 @@ def test_a_text_bpe_loses_the_fallback_bytes_that_it_lacks(path):
     assert explorer.load(path).engine.spec().compile().tokenize("aa") == ["aa"]
 
 
-def test_gemma_4_merges_text_and_keeps_runs_of_newlines(path):
+@pytest.mark.parametrize(("model", "pre"), [("gpt2", {"pre": "gemma4"}), ("gemma4", {}), ("gemma4", {"pre": "qwen2"})])
+def test_gemma_4_merges_text_and_keeps_runs_of_newlines(path, model, pre):
     spellings = [*BYTE_TOKENS, "<bos>", "a", "▁", "a▁", "\n", "\n\n"]
-    write_gguf(path, "gpt2", spellings, merges=["a ▁"], pre="gemma4", bos_token_id=256, add_bos_token=False)
+    write_gguf(path, model, spellings, merges=["a ▁"], bos_token_id=256, add_bos_token=False, **pre)
     assert tokens(path, "a \n\né\n\n\n") == ["<bos>", "a▁", "\n\n", "<0xC3>", "<0xA9>", "\n", "\n", "\n"]
 
 

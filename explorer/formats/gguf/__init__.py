@@ -38,6 +38,7 @@ class Defaults:
 MODELS = {
     "llama": Defaults({"bos": 1, "eos": 2, "unk": 0}, frozenset({"bos"}), prefix_space=True),
     "gpt2": Defaults({"bos": 11, "eos": 11}),
+    "gemma4": Defaults(cleans_spaces=PRE_TYPES["gemma4"].cleans_spaces),
     "bert": Defaults({"bos": 101, "unk": 100, "sep": 102, "pad": 0, "mask": 103}, cleans_spaces=True),
     "t5": Defaults({"eos": 1, "unk": 2, "pad": 0}, frozenset({"eos"})),
 }
@@ -83,6 +84,8 @@ def _models(files: Files) -> list[str]:
 def _tokenizer(header: Header, info: Info) -> Tokenizer:
     kind, pre = header.get(KEY + "model", ""), header.get(KEY + "pre", "")
     defaults = _defaults(header, kind, pre)
+    if kind == "gemma4":
+        kind, pre = "gpt2", "gemma4"
     tokens = read_tokens(header)
     found = {role: role_id(header, key, len(tokens.ids), defaults.ids.get(role)) for role, key in ROLES.items()}
     ids = {role: token_id for role, token_id in found.items() if token_id is not None}
