@@ -36,7 +36,7 @@ def library(tokenizer):
         theirs = milliseconds(lambda pattern=pattern: [text for text in texts if pattern.search(text)], 3)
         show(f"search by {by}: `{query}`", ours, "a loop over the tokens", theirs, "100 ms")
     start = time.perf_counter()
-    [tokenizer.encode(text) for text in texts]
+    [tokenizer.engine.encode(text) for text in texts]
     one_by_one = (time.perf_counter() - start) * 1000
     show("health", milliseconds(lambda: health(tokenizer), 1), "encoding each token", one_by_one, "a few seconds")
 

@@ -9,6 +9,7 @@ from explorer.core.vocabulary import Ints, Kind, edges_of
 
 #: Text to put around a token. One such as ##ing or a lone ▁ can only appear beside something that it doesn't join.
 CONTEXTS = [("", ""), ("0", ""), ("", "0"), ("ж", ""), ("", "ж"), ("ʔ", "ʔ"), ("ǂ", "ǂ"), ("\n", "\n"), ("ʔ", "")]
+BATCH = 20_000
 
 
 @dataclass(frozen=True)
@@ -95,18 +96,23 @@ def _duplicates(tokenizer: Tokenizer) -> Finding | None:
 
 
 def _unreachable(tokenizer: Tokenizer) -> Finding | None:
-    vocabulary, ids = tokenizer.vocabulary, _text_ids(tokenizer)
-    blob, edges = vocabulary.blob, vocabulary.edges.tolist()
+    ids = _text_ids(tokenizer)
     for before, after in CONTEXTS:
         if not len(ids):
             return None
-        texts = [before + blob[edges[n] : edges[n + 1]].decode(errors="replace") + after for n in ids.tolist()]
-        encoded = tokenizer.engine.encode_batch(texts)
-        sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
-        hits = edges_of(np.concatenate(encoded) == np.repeat(ids, sizes))
-        ids = ids[np.diff(hits[edges_of(sizes)]) == 0]
+        batches = np.array_split(ids, len(ids) // BATCH + 1)
+        ids = np.concatenate([_not_produced(tokenizer, batch, before, after) for batch in batches])
     message = (
         f"{_tokens(len(ids))} can't be produced from {'their' if len(ids) > 1 else 'its'} own text, alone or within "
         "a word. The model may have seen them rarely or never."
     )
     return Finding("unreachable", message, ids.tolist()) if len(ids) else None
+
+
+def _not_produced(tokenizer: Tokenizer, ids: Ints, before: str, after: str) -> Ints:
+    blob, edges = tokenizer.vocabulary.blob, tokenizer.vocabulary.edges
+    spans = zip(edges[ids].tolist(), edges[ids + 1].tolist(), strict=True)
+    encoded = tokenizer.engine.encode_batch([before + blob[a:b].decode(errors="replace") + after for a, b in spans])
+    sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
+    hits = edges_of(np.concatenate(encoded) == np.repeat(ids, sizes))
+    return ids[np.flatnonzero(np.diff(hits[edges_of(sizes)]) == 0)]

@@ -11,9 +11,9 @@ import tokenizers
 from tokenizers import CompiledTokenizer
 
 from explorer.analysis.tables import model_table, per_engine
-from explorer.core.alignment import GUARD
 from explorer.core.engine import Engine
 from explorer.core.errors import engine_errors
+from explorer.core.ink import GUARD
 from explorer.core.pipeline import FAILED
 from explorer.core.vocabulary import BYTE_ALPHABET
 
@@ -81,6 +81,8 @@ def normalize(engine: Engine, text: str, *, starts: bool, ends: bool) -> list[st
     """The text after each step. Unless it `starts` and `ends` its stretch, it is guarded from steps such as Strip."""
     left, right = GUARD * (not starts), GUARD * (not ends)
     texts, results = [left + text + right, left], []
+    # The steps below run unguarded, so an engine with limits on its patterns gets to refuse the texts first.
+    engine.encode_batch(texts, split_special_tokens=True)
     for _, step in normalizer_steps(engine):
         with engine_errors(FAILED):
             texts = [bytes(step.encode(each).ids).decode(errors="replace") for each in texts]

@@ -52,7 +52,7 @@ def _steps_json(word: Word) -> dict[str, Any] | None:
 
 
 def explain_report(explanation: Explanation) -> list[Block]:
-    settings = [Heading("What each stage does"), settings_report(explanation.tokenizer)]
+    settings: list[Block] = [Heading("What each stage does"), settings_report(explanation.tokenizer)]
     return [*stages_report(explanation), *steps_report(explanation), *settings]
 
 

@@ -21,6 +21,7 @@ def test_a_clicked_token_is_explained(user):
     user.write("How many r's are in\nstrawberry")
     user.click("Why these tokens?")
     why = user.page.locator("#why")
+    user.page.locator("#tokens .token", has_text="How").click()
     expect(why).to_contain_text("BPE on “How”")
     user.page.locator("#tokens .token", has_text="berry").click()
     expect(why.locator("h2", has_text="BPE on")).to_have_text(["BPE on “strawberry”"])
@@ -63,6 +64,16 @@ def test_health_lists_what_it_found(user, tmp_path):
     user.click("Check health")
     user.click("List the 9 unreachable tokens")
     expect(rows(user)).to_have_text([f"<b>{n}" for n in range(9)])
+
+
+def test_an_inexact_save_asks_first(user, tmp_path):
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "ByT5Tokenizer"}')
+    user.load(tmp_path)
+    panel = user.tab("Vocabulary")
+    user.click("Add tokens and save")
+    user.click("Save as zip")
+    expect(panel).to_contain_text("can't be saved exactly")
+    assert "tokenizer.json" in zipfile.ZipFile(io.BytesIO(user.download("Save it anyway"))).namelist()
 
 
 def test_add_tokens_save_and_load_in_transformers(visit, folders, tmp_path):
