@@ -6,25 +6,22 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from explorer.analysis.apart import Progress
+from explorer.analysis.decoding import TableDecoder
 from explorer.analysis.documents import Corpus, Document, batches, fraction_read
 from explorer.core.errors import ExplorerError
 from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
-from explorer.core.vocabulary import Ints, Kind, code_points, edges_of
+from explorer.core.vocabulary import Ints, Kind, code_points
 
 #: A tokenizer that loses more than this share of the characters is ranked after those that don't.
 LOSSY = 0.001
 #: How much of a long document's last part is encoded again with the next one.
 OVERLAP_CHARS = 4096
-#: Has the spaces that decoders are known to add or remove.
-PROBE = "aa , the fox 's 1."
 IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])
 
 
@@ -200,7 +197,10 @@ class _Batch:
 
     def __init__(self, texts: list[str]) -> None:
         self.texts = texts
-        self.data = [utf8(text) for text in texts]
+        try:
+            self.data = list(map(str.encode, texts))
+        except UnicodeEncodeError:
+            self.data = list(map(utf8, texts))  # raises, with the cause in words
         self.bytes, self.characters = sum(map(len, self.data)), sum(map(len, texts))
         is_space = IS_SPACE.take(code_points(" ".join(["", *texts])), mode="clip")
         self.words = int(np.count_nonzero(is_space[:-1] > is_space[1:]))
@@ -216,17 +216,18 @@ class _Meter:
         checksum = zlib.crc32(vocabulary.blob, zlib.crc32(vocabulary.edges.data))
         counts = np.zeros(len(vocabulary), np.int64)
         self.nothing = Stats(tokenizer.name, checksum, tokenizer.vocab_size, counts, Counter(), Counter())
-        buffers = [None, pa.py_buffer(vocabulary.edges), pa.py_buffer(vocabulary.blob)]
-        self._token_bytes = pa.Array.from_buffers(pa.large_binary(), len(vocabulary), buffers)
-        self._lead = self._find_lead()
+        self._decoder = TableDecoder(self._engine)
 
     def measure(self, batch: _Batch, *, cut: bool) -> Stats:
         """With `cut`, the text is part of a document, and whitespace that is trimmed from its ends is no change."""
         encoded = self._engine.encode_batch(batch.texts)
         ids, sizes = np.concatenate(encoded), np.fromiter(map(len, encoded), np.int64, len(encoded))
         counts = np.bincount(ids, minlength=len(self.nothing.counts))
-        trips = [(batch.texts[n], self._engine.decode(encoded[n])) for n in self._doubtful(batch, ids, sizes)]
-        trips = [(text, back) for text, back in trips if text != back]
+        trips = [
+            (text, back.decode(errors="replace"))
+            for text, data, back in zip(batch.texts, batch.data, self._decoder.decode(encoded), strict=True)
+            if back != data
+        ]
         return replace(
             self.nothing,
             counts=counts,
@@ -240,34 +241,6 @@ class _Meter:
             byte_tokens=int(counts[self._bytes].sum()),
             changed_documents=sum(not cut or text.strip() != back.strip() for text, back in trips),
         )
-
-    def _doubtful(self, batch: _Batch, ids: Ints, sizes: Ints) -> Iterable[int]:
-        """The documents that have to be decoded. Laying their tokens' bytes end to end clears most, and is quicker."""
-        if (lead := self._lead) is None:
-            return range(len(sizes))
-        spelled, edges = self._spell(ids)
-        # Decoders differ in what they make of a text that starts with a space, unless they only join bytes.
-        unsure = () if self._engine.vocabulary.notation.byte_level and not lead else (b" ",)
-        spans = pairwise(edges[edges_of(sizes)].tolist())
-        return [
-            index
-            for index, (data, (start, end)) in enumerate(zip(batch.data, spans, strict=True))
-            if spelled[start:end] != lead + data or data.startswith(unsure)
-        ]
-
-    def _spell(self, ids: Ints) -> tuple[bytes, Ints]:
-        """Tokens' bytes end to end, and where each one starts."""
-        taken = self._token_bytes.take(pa.Array.from_buffers(pa.int64(), len(ids), [None, pa.py_buffer(ids)]))
-        _, edges, data = taken.buffers()
-        return data.to_pybytes(), np.frombuffer(edges, np.int64)
-
-    def _find_lead(self) -> bytes | None:
-        """What the tokens spell before a text, if decoding only joins their bytes and takes that off again."""
-        ids = np.ascontiguousarray(self._engine.encode(PROBE))
-        spelled = self._spell(ids)[0]
-        if self._engine.decode(ids) == PROBE and spelled.removeprefix(b" ") == PROBE.encode():
-            return spelled.removesuffix(PROBE.encode())
-        return None
 
 
 def _surplus(text: str, other: str) -> Counter[str]:

@@ -26,8 +26,8 @@ FORMATS = ("text", "lines", "csv", "json", "parquet")
 SUFFIXES = {".csv": "csv", ".tsv": "csv", ".tab": "csv", ".jsonl": "json", ".ndjson": "json"}
 SUFFIXES |= {".parquet": "parquet", ".pq": "parquet", ".txt": "text", ".md": "text"}
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-#: How a .json file of records starts: an array of objects, or one object a line.
-JSON_RECORDS = re.compile(r"\s*(\[\s*\{|\{.*\}\s*\n\s*\{)")
+#: How a .json file of records starts: an array of objects or strings, or one object a line.
+JSON_RECORDS = re.compile(r'\s*(\[\s*[{"]|\{.*\}\s*\n\s*\{)')
 #: How much text is held at once.
 PART_CHARS = 1 << 19
 SMALL_BYTES = 2_000_000
@@ -93,11 +93,11 @@ class Corpus:
     @property
     def notes(self) -> list[str]:
         """How the files were read, and what was left out, each a sentence."""
-        notes = [f"Read {_some(names)} as {how}." for how, names in self._read_as.items()]
+        notes = [f"Read {some(names)} as {how}." for how, names in self._read_as.items()]
         if self._empty:
-            notes.append(f"Left out empty documents: {self._empty.total():,}, in {_some(list(self._empty))}.")
+            notes.append(f"Left out empty documents: {self._empty.total():,}, in {some(list(self._empty))}.")
         if self._not_text:
-            notes.append(f"Left out {_some(self._not_text)}: not {self.encoding.upper()} text.")
+            notes.append(f"Left out {some(self._not_text)}: not {self.encoding.upper()} text.")
         return notes
 
     def __iter__(self) -> Iterator[Document]:
@@ -145,12 +145,14 @@ class Corpus:
             with file.path.open("rb") as raw:
                 head = self._decoded(file, raw).read(PART_CHARS if suffix == ".json" else 4000)
         except UnicodeError:
-            head = "\0"
-        if "\0" in head:
+            head = None
+        # UTF-16 and binary files can pass for UTF-8, but are full of NULs.
+        if head is None or head.count("\0") > 1 + len(head) / 100:
             if file.in_folder and SUFFIXES.get(suffix) in (None, "parquet"):
                 return None
             raise self._not_decodable(file)
-        return format or ("json" if suffix == ".json" and (self.columns or JSON_RECORDS.match(head)) else "text")
+        is_records = JSON_RECORDS.match(head) or (self.columns and not file.in_folder)
+        return format or ("json" if suffix == ".json" and is_records else "text")
 
     def _decoded(self, file: File, raw: BinaryIO) -> TextIO:
         if compression := COMPRESSIONS.get(Path(file.name.lower()).suffix):
@@ -214,7 +216,7 @@ class Corpus:
 
     def _texts(self, file: File, values: Iterable[Numbered], unit: str) -> Iterator[str]:
         for number, value in values:
-            if isinstance(value, list | dict):
+            if isinstance(value, (list, dict)):
                 raise ExplorerError(
                     f"{unit} {number:,} of {file.name} holds a {'list' if isinstance(value, list) else 'nested record'}"
                     ", not text. Name a column of text. For conversations, use `chat` or the Chat tab."
@@ -257,10 +259,10 @@ def batches(documents: Iterable[Document]) -> Iterator[list[str] | Iterator[str]
     batch: list[str] = []
     size = 0
     for document in [documents] if isinstance(documents, str) else documents:
-        if isinstance(document, Iterator):
+        if not isinstance(document, str):
+            if not isinstance(document, Iterator):
+                raise ExplorerError(f"A document must be text, not {type(document).__name__}. Pass only strings.")
             yield document
-        elif not isinstance(document, str):
-            raise ExplorerError(f"A document must be text, not {type(document).__name__}. Pass a column of strings.")
         elif len(document) > PART_CHARS:
             yield (document[start : start + PART_CHARS] for start in range(0, len(document), PART_CHARS))
         elif document:
@@ -307,6 +309,6 @@ def _list(named: str | os.PathLike[str]) -> Iterator[File]:
         raise ExplorerError(f"{error.filename} can't be read: {error.strerror}. Check the path.") from None
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
     return ", ".join(names[:3]) + more

@@ -4,8 +4,8 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
 from typing import Any, TextIO
 
 from explorer.core import limits
@@ -18,6 +18,7 @@ SEPARATORS = ",\t;|"
 NO_SEPARATOR = "\uffff"
 #: How many records are looked at to find the header and the column.
 HEAD = 50
+TITLE_ROWS = 8
 BLOCK_CHARS = 1 << 18
 BETWEEN_RECORDS = re.compile(r"[\s,\]\ufeff]*")
 COLUMN_NAME = re.compile(r"[^\W\d][\w.()/-]{0,39}(?: [\w()/-]{1,20}){0,2}")
@@ -103,11 +104,19 @@ def _layout(head: list[str], separator: str, names: set[str]) -> tuple[tuple[flo
     if named := [row for row in rising if names & set(map(_key, row[1]))]:
         return (2, _filled(named[-1][1]), len(named[-1][1]), separator == NO_SEPARATOR), *named[-1]
     if separator == NO_SEPARATOR:
-        alone = [row for row in rows if names & set(map(_key, row[1]))]
-        return (2, 1) if alone else (1, 0.5), *(alone or rows)[0]
+        return _one_column(rows, names)
     full = _filled(rising[-1][1])
     wide = (row for row in rising if _filled(row[1]) >= min(full, width) - (not row[1][0] and len(row[1]) == width))
     return (1, alike / len(rows) if width > 1 else 0, separator == "\t", width), *next(wide)
+
+
+def _one_column(rows: list[Numbered], names: set[str]) -> tuple[tuple[float, ...], int, list[str]]:
+    """Here a title is as wide as the header. It is told by its several words, and by the empty row under it."""
+    if named := [row for row in rows[:TITLE_ROWS] if _key(row[1][0]) in names]:
+        return (2, 1), *named[0]
+    after_gap = (row for above, row in pairwise(rows[:TITLE_ROWS]) if row[0] > above[0] + 1 and " " in above[1][0])
+    below_title = (row for row in after_gap if " " in rows[0][1][0] and row[1][0].isidentifier())
+    return (1, 0.5), *next(below_title, rows[0])
 
 
 def _rows(lines: Iterator[str], name: str | None, separator: str, *, spaced: bool = False) -> Iterator[Numbered]:
@@ -142,7 +151,7 @@ def _rows(lines: Iterator[str], name: str | None, separator: str, *, spaced: boo
 
 def _body(rows: Iterable[Numbered], name: str, header: list[str], header_line: int) -> Iterator[Numbered]:
     for line, cells in rows:
-        if line <= header_line or not any(cells) or cells == header:
+        if line <= header_line or not any(map(str.strip, cells)) or cells == header:
             continue
         if len(cells) > len(header) and _filled(cells[len(header) :]):
             raise ExplorerError(
@@ -179,7 +188,7 @@ def leaves(records: Iterable[Any]) -> dict[tuple[str, ...], list[Any]]:
 def field_at(record: Any, path: Sequence[str]) -> Any:
     """A field of a nested record, or None. A key may differ from the path's in letter case."""
     for key in path:
-        if not isinstance(record, Mapping):
+        if not isinstance(record, dict):
             return None
         if key not in record:
             key = next((other for other in record if _key(other) == _key(key)), key)
@@ -212,6 +221,7 @@ def choose_column(columns: Sequence[str], samples: Sequence[Sequence[Any]], name
 
 def _is_prose(values: Sequence[Any]) -> bool:
     """Whether values are mostly several words or, as in Chinese and Thai, letters of a script without spaces."""
-    texts = [value for value in values if isinstance(value, str) and value.strip()]
+    texts = [value[:200] for value in values if isinstance(value, str) and value.strip()]
     wordy = [text for text in texts if len(text.split(None, 2)) > 2 or (len(text) > 7 and max(text) >= "\u0e00")]
-    return 2 * len(wordy) > len(texts)
+    not_dates = [text for text in wordy if 4 * sum(map(str.isdigit, text)) < len(text)]
+    return 2 * len(not_dates) > len(texts)

@@ -219,7 +219,13 @@ def _learn(plan: Plan, runs: Counter[str], room: int, log: Path) -> dict[str, fl
     scale = total // UNIGRAM_SYMBOLS + 1 if is_unigram else 1
 
     def lines() -> Iterator[str]:
-        return (f"{run}\t{-(-times // scale)}" for run, times in runs.items())
+        for run, times in runs.items():
+            # Unigram's candidates are the strings that go on in two ways. So that a whole word can be one, one of its
+            # occurrences is followed by a space and a dot, which are dropped again below.
+            followed = is_unigram and times > 1
+            if followed:
+                yield f"{run} .\t1"
+            yield f"{run}\t{-(-(times - followed) // scale)}"
 
     model = io.BytesIO()
     with log.open("w") as logstream:
@@ -230,7 +236,7 @@ def _learn(plan: Plan, runs: Counter[str], room: int, log: Path) -> dict[str, fl
                 model_writer=model,
                 logstream=logstream,
                 model_type="unigram" if is_unigram else "bpe",
-                vocab_size=room + len(set("".join(runs))) + 1,
+                vocab_size=room + len(set("".join(runs))) + 4,
                 hard_vocab_limit=False,
                 max_sentencepiece_length=TOKEN_SYMBOLS * (4 if plan.notation.byte_level else 1),
                 character_coverage=1.0,
@@ -244,4 +250,5 @@ def _learn(plan: Plan, runs: Counter[str], room: int, log: Path) -> dict[str, fl
         except (RuntimeError, ValueError) as error:
             raise ExplorerError(f"Nothing could be learned from the corpus ({error}). Give more text.") from None
     trained = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
-    return {trained.id_to_piece(n): trained.get_score(n) for n in range(1, len(trained))}
+    scores = {trained.id_to_piece(n): trained.get_score(n) for n in range(len(trained))}
+    return {piece: score for piece, score in scores.items() if ord(min(piece)) >= FIRST_STAND_IN}

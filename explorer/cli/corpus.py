@@ -128,4 +128,5 @@ def _languages(args: Namespace) -> None:
 
 def _tokenizers(args: Namespace) -> list[Tokenizer]:
     sources = dict.fromkeys(args.tokenizer or [DEFAULT])
-    return [common.open_tokenizer(source, split_pattern=args.split_pattern) for source in sources]
+    opened = {source: common.open_tokenizer(source, split_pattern=args.split_pattern) for source in sources}
+    return list(reports.told_apart(opened).values())

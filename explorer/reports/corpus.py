@@ -1,7 +1,8 @@
 """Which tokenizer suits a corpus, what other languages cost, and what training gave."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from explorer.analysis.corpus import Stats, share, standing
@@ -43,6 +44,17 @@ class Ranking:
         if not stats[0].documents:
             raise ExplorerError(" ".join(["The corpus has no text.", *notes, "Check the files and the column."]))
         return cls(sorted(zip(tokenizers, stats, strict=True), key=lambda row: standing(row[1])), notes)
+
+
+def told_apart(by_source: Mapping[str, Tokenizer]) -> dict[str, Tokenizer]:
+    """Tokenizers that share a name, as a/tokenizer.json and b/tokenizer.json do, are named by their sources."""
+    names = Counter(tokenizer.name for tokenizer in by_source.values())
+    return {
+        source: tokenizer
+        if names[tokenizer.name] == 1
+        else replace(tokenizer, info=replace(tokenizer.info, name=source))
+        for source, tokenizer in by_source.items()
+    }
 
 
 def corpus_json(ranking: Ranking, *, max_length: int = MAX_LENGTH, top: int = TOP) -> dict[str, Any]:
@@ -189,5 +201,5 @@ def trained_report(trained: Tokenizer) -> list[Block]:
     return [
         Text(f"Trained a {trained.engine.algorithm} vocabulary of {trained.vocab_size:,} tokens.", "good"),
         *(Text(note, "warning") for note in trained.info.remarks),
-        Text("Its ids are new, so a model needs new embeddings for it.", "quiet"),
+        Text("Its ids are new, so a model needs new embeddings. Try it on text that it hasn't seen, too.", "quiet"),
     ]

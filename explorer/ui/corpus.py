@@ -68,7 +68,8 @@ def render(page: Page) -> Child:
         body = h("p.quiet", "Loading the tokenizer…")
     job = page.session.jobs.get(f"corpus {view}")
     # The way out of most errors is one of these options.
-    failed = bool(job and job.error and not job.cancelled.is_set())
+    if job and job.error and not job.cancelled.is_set():
+        page["corpus_options_open"] = True
     exports = [button(kind.upper(), export, view, kind) for kind in ("csv", "json")]
     return [
         row(
@@ -80,7 +81,7 @@ def render(page: Page) -> Child:
         ),
         inputs.files_row(page, field),
         tokenizers,
-        (page["corpus_options_open"] or failed) and h(".card", row(_options(view)), key="options"),
+        page["corpus_options_open"] and h(".card", row(_options(view)), key="options"),
         h(".stack", body, key=view, id="corpus-result"),
     ]
 
@@ -94,11 +95,13 @@ def _options(view: str) -> Child:
 def _result(page: Page, view: str, key: Hashable, work: Callable[[Job[T], list[Tokenizer]], T]) -> Job[T]:
     """The view's job, on the chosen tokenizers."""
     current, others = picker.tokenizer(page), inputs.others(page)
-    return page.job(
-        f"corpus {view}",
-        (key, current, others),
-        lambda job: work(job, list(dict.fromkeys([current, *(picker.load(page, source) for source in others)]))),
-    )
+    first = {page["tokenizer"]: current}
+
+    def load_and_work(job: Job[T]) -> T:
+        chosen = first | {source: picker.load(page, source) for source in others}
+        return work(job, list(reports.told_apart(chosen).values()))
+
+    return page.job(f"corpus {view}", (key, current, others), load_and_work)
 
 
 def _run(job: Job[Any], corpus: Corpus | None, work: Callable[..., T]) -> T:
@@ -160,7 +163,8 @@ def _measured(page: Page) -> Child:
         return _status(job, "measure")
     ranked = [stats for _, stats in ranking.rows]
     (best, best_stats), current = ranking.rows[0], picker.tokenizer(page)
-    winners = [source for source, held in picker.loaded(page).items() if held is best is not current]
+    winners = [source for source, held in picker.loaded(page).items() if held.engine is best.engine]
+    winner = winners[0] if winners and not best_stats.lossy and page["corpus_files"] else ""
 
     def drawn() -> Child:
         return [
@@ -171,7 +175,8 @@ def _measured(page: Page) -> Child:
     return [
         report(reports.summary_report(ranking)),
         row(
-            [button(f"Use {best.name}", inputs.use, source) for source in winners[:1] if not best_stats.lossy],
+            winner not in ("", page["tokenizer"]) and button(f"Use {best.name}", inputs.use, winner),
+            bool(winner) and button(f"Add tokens to {best.name}", adapt, winner),
             any(not batch for batch, _ in page["corpus_files"]) and button("Read the files again", restart, "measure"),
         ),
         page.memo("corpus drawn", (job, max_length), drawn),
@@ -220,9 +225,7 @@ def export(page: Page, view: str, kind: str) -> None:
 
 def _training(page: Page) -> Child:
     job, ready = page.current_job("corpus train"), bool(page["corpus_files"])
-    starter = button(
-        "Train", start_training, look="primary", disabled=not ready or bool(job and job.running), id="train"
-    )
+    starter = button("Start training", start_training, look="primary", disabled=not ready or bool(job and job.running))
     explanation = (
         f"A new vocabulary for your files, with the pipeline and special tokens of {picker.tokenizer(page).name}."
     )
@@ -234,7 +237,9 @@ def _training(page: Page) -> Child:
         return [blocks, job is not None and _status(job, "train")]
     next_steps = row(
         button("Compare with the original", compare, look="primary"),
+        button("Compare on a text", compare_on_text),
         button("Use it", inputs.use, trained.source),
+        button("Save…", adapt, trained.source),
     )
     return [blocks, h(".card", report(reports.trained_report(picker.load(page, trained.source))), next_steps)]
 
@@ -258,6 +263,20 @@ def compare(page: Page) -> None:
         inputs.include(page, job.result.original)
         inputs.include(page, job.result.source)
         page["corpus_view"] = "measure"
+
+
+@action
+def compare_on_text(page: Page) -> None:
+    if (job := page.current_job("corpus train")) and job.result:
+        page["tokenizer"], page["compare_b"], page["compare_question"] = job.result.original, job.result.source, "text"
+        page.open_tab("compare")
+
+
+@action
+def adapt(page: Page, source: str) -> None:
+    inputs.use(page, source)
+    page["adapt_open"] = True
+    page.open_tab("vocabulary")
 
 
 TAB = Tab("corpus", "Corpus", render, FIELDS)

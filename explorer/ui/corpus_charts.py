@@ -9,7 +9,7 @@ import numpy as np
 from explorer.analysis.corpus import Stats, share
 from explorer.analysis.languages import Languages
 from explorer.reports.corpus import cost_label, with_loss
-from explorer.ui.nodes import Node, chart, chart_text
+from explorer.ui.nodes import Node, chart, chart_text, h
 
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 NAME_CHARS = 24
@@ -61,8 +61,8 @@ def lengths_chart(ranked: Sequence[Stats], max_length: int) -> Node:
         "height": 240,
         "hovermode": "x",
         "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
-        "xaxis": {"title": {"text": "Length in tokens"}, "type": "log", "minorloglabels": "complete"},
-        "yaxis": {"title": {"text": "Documents that are longer"}, "tickformat": ".0%", "hoverformat": ".1%"},
+        "xaxis": {"title": {"text": "Length in tokens"}, "type": "log", "dtick": "D2", "minorloglabels": "complete"},
+        "yaxis": {"title": {"text": "Longer documents", "standoff": 12}, "tickformat": ".0%", "hoverformat": ".1%"},
         "shapes": [limit] if lengths[0] <= max_length <= lengths[-1] else [],
     }
     return chart("corpus lengths", "The share of documents over each length", lines, layout)
@@ -108,15 +108,19 @@ def languages_chart(found: Languages) -> Node:
         "xaxis": _names_axis(names, "Tokenizer") | {"side": "top", "range": [-0.5, len(names) - 0.5]},
         "yaxis": _names_axis(list(found.costs), "Language") | {"range": [len(rows) - 0.5, -0.5]},
     }
-    return chart(
-        "corpus languages", f"Token cost of each language relative to {found.baseline}", [heat, labels], layout
+    label = f"Token cost of each language relative to {found.baseline}"
+    # On a narrow screen it scrolls sideways, so that each cell has room for its figures.
+    column = 110 if any(cell.lossy for *_, cell in cells) else 50
+    wide = h(
+        "", chart("corpus languages", label, [heat, labels], layout), style=f"min-width: {200 + column * len(names)}px"
     )
+    return h("", wide, style="overflow-x: auto", tabindex=0)
 
 
 def _names_axis(names: Sequence[str], title: str) -> dict[str, Any]:
     """By number, since Plotly would merge two names that are alike."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [_short(name) for name in names]}
-    return {"title": {"text": title, "standoff": 8}, **ticks, "showgrid": False, "zeroline": False, "fixedrange": True}
+    return {"title": {"text": title, "standoff": 14}, **ticks, "showgrid": False, "zeroline": False, "fixedrange": True}
 
 
 def _short(name: str) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from explorer.analysis.documents import Corpus
+from explorer.analysis.documents import Corpus, some
 from explorer.core.errors import ExplorerError
+from explorer.reports.corpus import told_apart
 from explorer.ui import picker
 from explorer.ui.nodes import Child, Node, button, call, h, row, select, text_box, upload_button
 from explorer.ui.page import Field, Page, action
@@ -87,8 +88,7 @@ def reading_options() -> Child:
 
 @action
 def add_files(page: Page, field: str, batch: str) -> None:
-    first, *more = page.uploaded(batch)
-    page[field] = [*page[field], [batch, first.name + f" and {len(more):,} more" * bool(more)]]
+    page[field] = [*page[field], [batch, some([file.name for file in page.uploaded(batch)])]]
 
 
 @action
@@ -119,8 +119,11 @@ def include(page: Page, source: str) -> None:
 def tokenizers_row(page: Page) -> Child:
     if picked := picker.taken(page, "corpus_picked"):
         include(page, picked)
-    chips = [_chip(source, remove_tokenizer, source) for source in others(page)]
-    current = h("span.chip", h("span", page["tokenizer"]), title="Chosen at the top of the page")
+    names = {source: tokenizer.name for source, tokenizer in told_apart(picker.loaded(page)).items()}
+    chips = [_chip(names.get(source, source), remove_tokenizer, source) for source in others(page)]
+    current = h(
+        "span.chip", h("span", names.get(page["tokenizer"], page["tokenizer"])), title="Chosen at the top of the page"
+    )
     box = picker.picker(page, "corpus_picked", "Add a tokenizer", id="corpus-tokenizer", placeholder="Add a tokenizer")
     return [
         row(_label("Tokenizers"), current, chips, box, key="tokenizers"),
@@ -136,8 +139,9 @@ def remove_tokenizer(page: Page, source: str) -> None:
 @action
 def use(page: Page, source: str) -> None:
     """Put a tokenizer at the top of the page, and keep the one that was there in the comparison."""
-    include(page, page["tokenizer"])
-    picker.pick(page, "tokenizer", source)
+    if source != page["tokenizer"] and source in picker.loaded(page):
+        include(page, page["tokenizer"])
+        page["tokenizer"] = source
 
 
 def _label(text: str) -> Node:

@@ -1,0 +1,133 @@
+"""Corpus counts against a batched transformers loop, training against its trainer, and the sample's ranking."""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import explorer
+from benchmarks.harness import MB, header, news, real_files, sample, show
+from explorer.analysis.corpus import measure
+from explorer.analysis.documents import Corpus
+from explorer.analysis.languages import languages
+from explorer.analysis.train import train
+from tests.support.reference import in_reference
+
+#: The sample's languages, by their codes in NTREX.
+NTREX = {
+    "amh": "Amharic", "arb": "Arabic", "ben": "Bengali", "zho-CN": "Chinese", "eng": "English", "fin": "Finnish",
+    "fra": "French", "kat": "Georgian", "deu": "German", "ell": "Greek", "heb": "Hebrew", "hin": "Hindi",
+    "ind": "Indonesian", "jpn": "Japanese", "kor": "Korean", "fas": "Persian", "pol": "Polish", "por": "Portuguese",
+    "rus": "Russian", "spa": "Spanish", "swa": "Swahili", "tam": "Tamil", "tha": "Thai", "tur": "Turkish",
+    "ukr": "Ukrainian", "vie": "Vietnamese",
+}  # fmt: skip
+# Each size runs in a process of its own, so that its peak memory is its own.
+OURS = """
+import json, sys, time
+import psutil
+import explorer
+from explorer.analysis.corpus import measure
+from explorer.analysis.documents import Corpus
+
+tokenizer, process, sizes = explorer.load(sys.argv[1]), psutil.Process(), []
+start = time.perf_counter()
+(stats,) = measure([tokenizer], Corpus(sys.argv[2]), progress=lambda _: sizes.append(process.memory_info().rss))
+print(json.dumps([time.perf_counter() - start, stats.tokens, max(sizes)]))
+"""
+THEIR_COUNT = """
+import itertools, time
+from transformers import PreTrainedTokenizerFast
+
+tokenizer, tokens = PreTrainedTokenizerFast(tokenizer_file=request["tokenizer"]), 0
+start = time.perf_counter()
+with open(request["corpus"], encoding="utf-8") as lines:
+    while batch := [json.loads(line)["text"] for line in itertools.islice(lines, 1000)]:
+        tokens += sum(map(len, tokenizer(batch, return_attention_mask=False)["input_ids"]))
+answer = [time.perf_counter() - start, tokens]
+"""
+THEIR_TRAINING = """
+import time
+from transformers import PreTrainedTokenizerFast
+
+tokenizer = PreTrainedTokenizerFast(tokenizer_file=request["tokenizer"])
+start = time.perf_counter()
+trained = tokenizer.train_new_from_iterator(request["seen"], request["size"], show_progress=False)
+answer = [time.perf_counter() - start, sum(map(len, trained(request["unseen"])["input_ids"]))]
+"""
+
+
+def documents(size):
+    text, rng = sample("mixed", min(size, 5 * MB)), random.Random(0)
+    while size > 0:
+        start = rng.randrange(len(text))
+        yield (document := text[start : start + rng.randrange(200, 4000)])
+        size -= len(document.encode())
+
+
+def counts(scratch):
+    small, large = scratch / "10.jsonl", scratch / "100.jsonl"
+    for path, size in ((small, 10 * MB), (large, 100 * MB)):
+        with path.open("w", encoding="utf-8") as out:
+            out.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in documents(size))
+    memory = []
+    header()
+    for name, path in (("llama-3.1", large), ("gemma3", small), ("bert-uncased", small)):
+        folder = real_files() / name
+        runs = {
+            each: json.loads(subprocess.run([sys.executable, "-c", OURS, folder, each], capture_output=True).stdout)
+            for each in {small, path}
+        }
+        seconds, tokens, peak = runs[path]
+        theirs, expected = in_reference(THEIR_COUNT, {"tokenizer": str(folder / "tokenizer.json"), "corpus": str(path)})
+        assert tokens == expected, (name, tokens, expected)
+        show(f"corpus, {path.stem} MB, {name}", seconds * 1000, "transformers, counts only", theirs * 1000, "10×")
+        if path == large:
+            memory.append(
+                f"Peak memory, {name}: {runs[small][2] / MB:,.0f} MB on 10 MB, {peak / MB:,.0f} MB on 100 MB."
+            )
+    return memory
+
+
+def training():
+    text = sample("mixed", MB)
+    parts = [text[start : start + 2000] for start in range(0, len(text), 2000)]
+    seen, unseen = [part for n, part in enumerate(parts) if n % 10], parts[::10]
+    remarks = []
+    for name in ("gpt2", "bert-uncased", "xlm-roberta"):
+        folder = real_files() / name
+        original = explorer.load(folder)
+        start = time.perf_counter()
+        trained = train(original, seen, 8000)
+        seconds = time.perf_counter() - start
+        request = {"tokenizer": str(folder / "tokenizer.json"), "seen": seen, "unseen": unseen, "size": 8000}
+        theirs, tokens = in_reference(THEIR_TRAINING, request)
+        show(f"train 8,000 tokens, {name}", seconds * 1000, "train_new_from_iterator", theirs * 1000, "none")
+        remarks.append(f"Held-out tokens, {name}: {measure([trained], unseen)[0].tokens:,} ours, {tokens:,} theirs.")
+    return remarks
+
+
+def ranking(scratch):
+    """Spearman's correlation between the costs on the shipped sample and on NTREX's human translations."""
+    for code, language in NTREX.items():
+        (scratch / f"{language}.txt").write_text("\n".join(news()[code]), encoding="utf-8")
+    names = ("gpt2", "llama-3.1", "qwen3", "gemma3", "mistral-v1", "xlm-roberta", "tekken.json")
+    tokenizers = [explorer.load(real_files() / name) for name in names]
+    ours, theirs = (
+        np.array([[each.cost for each in found.costs[language]] for language in NTREX.values()]).T
+        for found in (languages(tokenizers), languages(tokenizers, Corpus(scratch.glob("*.txt"))))
+    )
+    print("\n| tokenizer | rank correlation with NTREX | median gap in cost |\n|---|--:|--:|")
+    for name, mine, real in zip(names, ours, theirs, strict=True):
+        correlation = np.corrcoef(mine.argsort().argsort(), real.argsort().argsort())[0, 1]
+        print(f"| {name} | {correlation:.2f} | {np.median(abs(mine / real - 1)):.0%} |")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        print("", *counts(Path(folder)), *training(), sep="\n\n")
+        ranking(Path(folder))

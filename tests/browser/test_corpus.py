@@ -1,0 +1,164 @@
+import csv
+import io
+import json
+import random
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+import explorer
+from explorer.analysis.corpus import measure
+from explorer.analysis.documents import Corpus
+from explorer.manager import Manager
+from explorer.ui.app import launch
+from tests.support.browser import free_port
+from tests.support.reference import in_reference
+
+EXAMPLES = Path(__file__).parents[2] / "assets/examples/corpus"
+
+
+@pytest.fixture
+def tab(user):
+    return user.tab("Corpus")
+
+
+def add_files(user, *files):
+    user.upload(user.page.locator("#corpus-upload"), *files)
+
+
+def add_path(user, path):
+    user.load(path, "[aria-label='Path of a file or folder']")
+
+
+def ranking(tab):
+    """The first table's names and token counts."""
+    rows = tab.locator("table").first.locator("tbody tr").all_inner_texts()
+    return {name: int(tokens.replace(",", "")) for name, tokens, *_ in (row.split("\t") for row in rows)}
+
+
+def test_it_opens_on_a_result_with_labelled_charts(tab):
+    assert list(ranking(tab)) == ["mistral-tekken", "mistral-v1"]
+    expect(tab).to_contain_text("model-translated")
+    expect(tab.locator(".xtitle")).to_have_text(["Tokens (fewer is better)", "Length in tokens"])
+    expect(tab.locator(".ytitle")).to_have_text(["Tokenizer", "Longer documents"])
+
+
+def test_job_choose_a_tokenizer_for_hindi_and_code_then_extend_it(user, folders, tmp_path):
+    user.load(folders["wordpiece"])
+    tab = user.tab("Corpus")
+    add_files(user, *EXAMPLES.iterdir())
+    user.load("mistral-tekken", "#corpus-tokenizer")
+    user.load(folders["bpe"], "#corpus-tokenizer")
+
+    (expected,) = measure([explorer.load("mistral-tekken")], Corpus(EXAMPLES))
+    found = ranking(tab)
+    assert list(found) == ["mistral-tekken", "mistral-v1", "bpe", "wordpiece"]
+    assert found["mistral-tekken"] == expected.tokens
+    assert found["wordpiece"] < found["mistral-v1"]
+    expect(tab.locator(".notice.warning")).to_contain_text("wordpiece loses")
+
+    user.click("Add tokens to mistral-tekken")
+    user.page.get_by_label("Tokens to add").fill("दुकानदार")
+    user.settle()
+    zipfile.ZipFile(io.BytesIO(user.download("Save as zip"))).extractall(tmp_path)
+    code = (
+        "from transformers import AutoTokenizer\nanswer = AutoTokenizer.from_pretrained(request[0]).encode(request[1])"
+    )
+    assert in_reference(code, [str(tmp_path), "दुकानदार"]) == [1, 131072]
+
+
+def test_an_unclear_column_is_asked_for_and_exports_follow_the_options(user, tab, tmp_path):
+    (tmp_path / "<b>qa.csv").write_text("question;answer\nis it a fox;= = = = =\n")
+    add_files(user, tmp_path / "<b>qa.csv")
+    expect(tab.get_by_role("alert")).to_contain_text("<b>qa.csv has no one column that is plainly the text")
+    tab.get_by_label("Column").fill("Answer")
+    tab.get_by_label("Length limit").fill("3")
+    user.settle()
+    expect(tab).to_contain_text("column 'answer'")
+    tab.get_by_text("Export").click()
+    first, _ = csv.DictReader(io.StringIO(user.download("CSV").decode("utf-8-sig")))
+    assert (first["tokens"], first["documents_over"], first["top2_token"]) == ("6", "1", "'=")
+    tab.get_by_text("Export").click()
+    assert json.loads(user.download("JSON"))["tokenizers"][0]["lengths"] == [[6, 1]]
+    user.click("Remove <b>qa.csv")
+    expect(tab).to_contain_text("model-translated")
+
+
+def test_a_large_corpus_is_measured_apart_and_can_be_cancelled(user, tab, tmp_path):
+    (tmp_path / "large.jsonl").write_text('{"text": "the fox jumps"}\n' * 100_000)
+    user.click("Remove mistral-v1")
+    box = tab.get_by_label("Path of a file or folder")
+    box.fill(str(tmp_path))
+    box.press("Enter")
+    user.click("Cancel")
+    expect(tab).to_contain_text("Cancelled.")
+    user.click("Start again")
+    assert ranking(tab) == {"mistral-tekken": 400_000}
+    expect(tab).to_contain_text("Read large.jsonl as JSON records")
+
+
+def test_the_heat_map_marks_loss_and_takes_the_users_files(user, tab, folders, tmp_path):
+    user.load(folders["wordpiece"], "#corpus-tokenizer")
+    user.click("Languages")
+    expect(tab.locator(".chart g.ytick")).to_have_count(26)
+    expect(tab.locator(".chart")).to_contain_text("% lost)")
+    (tmp_path / "en.txt").write_text("the\n")
+    (tmp_path / "<i>xx.txt").write_text("the the the\n")
+    add_files(user, *tmp_path.iterdir())
+    expect(tab.locator(".chart g.ytick")).to_have_text(["en", "<i>xx"])
+    expect(tab.locator(".chart .textpoint")).to_have_text(["1.00"] * 3 + ["3.00"] * 3)
+
+
+def test_train_then_compare_in_one_click(user, visit, folders):
+    user.load(folders["bpe"])
+    tab = user.tab("Corpus")
+    add_path(user, EXAMPLES)
+    user.click("Train")
+    tab.get_by_label("Vocabulary size").fill("100")
+    user.click("Start training")
+    expect(tab.get_by_role("alert")).to_contain_text("Choose a larger size")
+    tab.get_by_label("Vocabulary size").fill("400")
+    user.click("Start training")
+    expect(tab).to_contain_text("Trained a BPE vocabulary of 400 tokens")
+    user.click("Compare with the original")
+    assert ranking(tab)["bpe (trained)"] < ranking(tab)["bpe"] / 2
+    user.click("Train")
+    user.click("Compare on a text")
+    expect(user.page.locator("[data-panel=compare]")).to_contain_text("bpe (trained)")
+    assert "trained" not in visit().page.content()
+
+
+def test_cancelling_training_ends_its_process(user, folders, tmp_path):
+    (tmp_path / "a.txt").write_text("".join(random.Random(0).choices("abcdefghij ", k=5_000_000)))
+    user.load(folders["unigram"])
+    tab = user.tab("Corpus")
+    user.click("Train")
+    add_path(user, tmp_path)
+    others = set(psutil.Process().children())
+    tab.get_by_role("button", name="Start training").click()
+    expect(tab).to_contain_text("Learning the vocabulary")
+    assert set(psutil.Process().children()) - others
+    user.click("Cancel")
+    expect(tab).to_contain_text("Cancelled.")
+    assert not set(psutil.Process().children()) - others
+
+
+def test_a_shared_server_reads_no_path(visit):
+    with closing(launch(Manager(hosted=True), host="127.0.0.1", port=free_port())) as server:
+        user = visit(server.url)
+        tab = user.tab("Corpus")
+        expect(tab.get_by_label("Path of a file or folder")).to_have_count(0)
+        # What a page that was open while the server ran in local mode would send.
+        user.page.evaluate(
+            "async (call) => (await import('./explorer/static/store.js')).act(call)",
+            ["nodes.set_field", "corpus_files", [["", str(EXAMPLES)]]],
+        )
+        user.settle()
+        expect(tab).to_contain_text("model-translated")
+        add_files(user, EXAMPLES / "code.jsonl")
+        expect(tab).to_contain_text("4 documents")
+        user.page.close()
