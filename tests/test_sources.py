@@ -192,6 +192,15 @@ def test_an_uploaded_zip_writes_only_inside_its_folder(hub, bpe, tmp_path):
     assert list(tmp_path.iterdir()) == [upload] and not cache.folder().exists()
 
 
+def test_what_an_uploaded_zip_unpacks_to_counts_as_uploaded(tmp_path):
+    write_zip(tmp_path / "a.zip", {"small": bytes(10), "large": bytes(5000)})
+    files = sources.uploaded(tmp_path, reserve=replace(limits.UPLOAD, value=100).check)
+    assert files.read("small") == bytes(10)
+    with pytest.raises(ExplorerError, match="uploads"):
+        files.read("large")
+    assert len(list(tmp_path.iterdir())) == 2
+
+
 def test_a_zip_is_unpacked_within_limits(tmp_path, monkeypatch):
     lower(monkeypatch, "TOKENIZER_FILE", 1000)
     lower(monkeypatch, "FILES_READ", 2)

@@ -4,10 +4,10 @@ import hashlib
 import io
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
@@ -24,10 +24,16 @@ def is_zip(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and path.is_file()
 
 
+class Scratch(NamedTuple):
+    folder: Path
+    #: Called with a size before that much is written, and raises if there is no room.
+    reserve: Callable[[int], None]
+
+
 class ZipFiles(Files):
     """Members are unpacked when asked for, into `scratch` or else the cache, and never under their own names."""
 
-    def __init__(self, path: Path, *, scratch: Path | None = None) -> None:
+    def __init__(self, path: Path, *, scratch: Scratch | None = None) -> None:
         self.archive, self.scratch = path.absolute(), scratch
         with self._opened() as archive:
             members, status = archive.infolist(), path.stat()
@@ -67,10 +73,12 @@ class ZipFiles(Files):
         key = f"zip {self.identity} {file}"
         if not self.scratch:
             return cached_file(key, lambda: self._unpacked(file))
-        path = self.scratch / f".{hashlib.sha256(key.encode()).hexdigest()}"
+        path = self.scratch.folder / f".{hashlib.sha256(key.encode()).hexdigest()}"
         try:
             if not path.is_file() or path.stat().st_size != self.sizes[file]:
-                path.write_bytes(self._unpacked(file))
+                data = self._unpacked(file)
+                self.scratch.reserve(len(data))
+                path.write_bytes(data)
         except OSError as error:
             raise ExplorerError(f"{file} can't be unpacked: {error.strerror}. Upload it unzipped.") from None
         return path

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,7 +11,7 @@ from urllib.parse import quote, unquote
 from explorer.core.errors import ExplorerError
 from explorer.sources import builtin, layout, openai
 from explorer.sources.access import VISITOR, Access
-from explorer.sources.archive import ZipFiles, is_zip
+from explorer.sources.archive import Scratch, ZipFiles, is_zip
 from explorer.sources.disk import DiskFiles
 from explorer.sources.files import Files, Selection
 
@@ -30,14 +31,17 @@ def resolve(source: str, access: Access) -> Files:
     return _with_base_model(_locate(source, access), access)
 
 
-def uploaded(folder: Path, access: Access = VISITOR) -> Files:
-    """The files that were uploaded into `folder`. `access` is for an adapter's base model, which is never a path."""
+def uploaded(folder: Path, access: Access = VISITOR, *, reserve: Callable[[int], None] = lambda size: None) -> Files:
+    """The files that were uploaded into `folder`.
+
+    `access` is for an adapter's base model, which is never a path. `reserve` is asked for the room to unpack a zip.
+    """
     found = DiskFiles(folder, name="upload")
     names = [file for file in found.sizes if not file.startswith(".")]
     if not names:
         raise ExplorerError("No file was uploaded. Choose a tokenizer.json, or all of a tokenizer's files.")
     if len(names) == 1 and is_zip(folder / names[0]):
-        files: Files = ZipFiles(folder / names[0], scratch=folder)
+        files: Files = ZipFiles(folder / names[0], scratch=Scratch(folder, reserve))
     else:
         origins = _under_usual_names(found, names)
         candidates = [file for file in origins if not layout.means_folder(file)]

@@ -108,7 +108,11 @@ def _start(page: Page, field: str, request: Request) -> None:
         if request.batch:
             # An adapter's base model comes from the Hub.
             token = page["hub_token"].strip() or (False if page.manager.hosted else None)
-            files = sources.uploaded(page.session.upload_folder(request.batch), sources.Access(token=token))
+            folder, reserve = (
+                page.session.upload_folder(request.batch),
+                partial(page.manager.reserve_upload, page.session),
+            )
+            files = sources.uploaded(folder, sources.Access(token=token), reserve=reserve)
             return keep(page, _with_pattern(page, partial(page.manager.build, files)))
         load(page, request.source, lambda file, done, size: job.report(f"Downloading {file}", done / (size or 1)))
         return request.source

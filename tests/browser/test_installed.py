@@ -20,15 +20,16 @@ def tekken():
     return explorer.load("mistral-tekken")
 
 
-def use_every_tab(browser, url, tekken):
-    visitor = Visitor(browser, url)
+def use_every_tab(browser, url, tekken, **context):
+    """Returns the errors in the browser's console."""
+    visitor = Visitor(browser, url, **context)
     visitor.write(TEXT)
     assert visitor.count() == len(tekken.encode(TEXT))
     for label in visitor.page.get_by_role("tab").all_inner_texts():
         assert visitor.tab(label).inner_text()
         assert visitor.page.get_by_role("alert").locator("visible=true").all_inner_texts() == []
     visitor.context.close()
-    assert visitor.errors == []
+    return visitor.errors
 
 
 def test_a_space_needs_no_settings(browser, folders, tekken, tmp_path):
@@ -42,7 +43,9 @@ def test_a_space_needs_no_settings(browser, folders, tekken, tmp_path):
     try:
         with environment.serving("python", space["app_file"], cwd=project, **variables) as announcement:
             assert url in announcement
-            use_every_tab(browser, url, tekken)
+            # In a Space, Gradio's own script asks the Hub about it. The mock, as a proxy, turns that away.
+            errors = use_every_tab(browser, url, tekken, proxy={"server": hub.url, "bypass": "127.0.0.1"})
+            assert [error for error in errors if not re.search("ERR_TUNNEL|Space not found", error)] == []
             with httpx.Client(base_url=url, headers={"Host": "acme-explorer.hf.space"}, timeout=60) as client:
                 for source, refusal in [(str(folders["bpe"]), "paths aren't opened"), ("acme/gated", "is gated")]:
                     assert refusal in client.post("api/info", json={"tokenizer": source}).json()["error"]
@@ -80,7 +83,7 @@ def test_an_install_runs_offline_and_away_from_the_checkout(browser, tekken, tmp
     assert command("compare", "mistral-v1", "mistral-tekken", TEXT)["b"]["count"] == len(ids)
     assert command("chat", "chat.json")["ids"] == tekken.chat(MESSAGES).ids.tolist()
     with environment.serving("tokenizer-explorer", "--no-browser", "--port", str(free_port())) as announcement:
-        use_every_tab(browser, re.search(r"http://[\d.:]+/", announcement)[0], tekken)
+        assert use_every_tab(browser, re.search(r"http://[\d.:]+/", announcement)[0], tekken) == []
     assert environment.hosts_tried() == []
     probe = (
         "import socket\ntry: socket.getaddrinfo('name.invalid', 80, flags=socket.AI_NUMERICHOST)\nexcept OSError: pass"
