@@ -19,8 +19,12 @@ def tokenizer_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-t", "--tokenizer", default=DEFAULT, metavar="SOURCE", help=f"{SOURCE_HELP} (default: %(default)s)"
     )
-    parser.add_argument("--split-pattern", metavar="REGEX", help="for a rank file that isn't recognised")
+    split_pattern_option(parser)
     json_option(parser)
+
+
+def split_pattern_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--split-pattern", metavar="REGEX", help="for a rank file that isn't recognised")
 
 
 def json_option(parser: ArgumentParser) -> None:

@@ -24,7 +24,8 @@ def compare_options(parser: ArgumentParser) -> None:
     instead.add_argument("--also", action="append", default=[], metavar="SOURCE", help="count with this one too")
     parser.add_argument("--top", type=int, default=10, metavar="N", help="differences to list (default: %(default)s)")
     common.special_token_options(parser)
-    _shared_options(parser)
+    common.split_pattern_option(parser)
+    common.json_option(parser)
 
 
 def compare(args: Namespace) -> int:
@@ -51,7 +52,8 @@ def diff_options(parser: ArgumentParser) -> None:
     parser.add_argument("b", metavar="B", help="the conversion or fine-tune")
     parser.add_argument("texts", metavar="TEXT", nargs="*", help="texts of your own to try besides the probes")
     parser.add_argument("-f", "--file", action="append", default=[], help="try this file's text (- is standard input)")
-    _shared_options(parser)
+    common.split_pattern_option(parser)
+    common.json_option(parser)
 
 
 def diff(args: Namespace) -> int:
@@ -77,11 +79,6 @@ def _check_ids(args: Namespace) -> int:
     else:
         write_report(reports.parting_report(result))
     return int(result.index is not None)
-
-
-def _shared_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--split-pattern", metavar="REGEX", help="for a rank file that isn't recognised")
-    common.json_option(parser)
 
 
 def _opened(args: Namespace, *sources: str) -> list[Tokenizer]:

@@ -120,7 +120,7 @@ def token_pieces(tokenizer: Tokenizer, ids: Ints, marked: Sequence[int] = (), *,
         return label(vocabulary, token_id) if known else f"no id {token_id}"
 
     texts = [shortened(shown(token_id)).text for token_id in ids[:most].tolist()]
-    return Pieces(texts + [f"… {len(ids) - most:,} more"] * (len(ids) > most), list(marked))
+    return Pieces(texts + ["…"] * (len(ids) > most), list(marked))
 
 
 def id_list(ids: Ints) -> str:

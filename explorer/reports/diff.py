@@ -10,6 +10,7 @@ import numpy as np
 from explorer.analysis.causes import code_point_names, quoted
 from explorer.analysis.diff import Diff, Finding
 from explorer.analysis.parting import common_ends
+from explorer.analysis.tables import label
 from explorer.reports.blocks import Block, Code, Facts, Heading, Literally, Pieces, Table, Text
 from explorer.reports.compare import (
     CHARACTERS_SHOWN,
@@ -146,11 +147,13 @@ def _verdict(diff: Diff) -> str:
 
 def _vocabulary(diff: Diff) -> list[Block]:
     tokens, rules, a, b = diff.vocabulary, diff.rules, diff.a, diff.b
-    moved = tokens.moved[:CONTEXT]
-    renumbered = [f"{text} {n}→{tokens.a_to_b[n]}" for text, n in zip(token_pieces(a, moved).texts, moved, strict=True)]
-    rows: list[tuple[str, int, Pieces | None]] = [
+    renumbered = (
+        f"{quoted(label(a.vocabulary, token_id))} {token_id} → {tokens.a_to_b[token_id]}"
+        for token_id in tokens.moved[:CONTEXT].tolist()
+    )
+    rows: list[tuple[str, int, str | Pieces | None]] = [
         ("Shared", tokens.shared, None),
-        ("Shared, with another id", len(tokens.moved), Pieces(renumbered)),
+        ("Shared, with another id", len(tokens.moved), ", ".join(renumbered)),
         ("Only in A", len(tokens.only_a), token_pieces(a, tokens.only_a, most=5)),
         ("Only in B", len(tokens.only_b), token_pieces(b, tokens.only_b, most=5)),
     ]
@@ -160,8 +163,8 @@ def _vocabulary(diff: Diff) -> list[Block]:
         ("Merges next to a change of order", a, rules.reordered),
     ):
         if len(merges):
-            spelled = [" + ".join(token_pieces(side, merge).texts) for merge in merges[:CONTEXT]]
-            rows.append((name, len(merges), Pieces(spelled)))
+            halves = (map(quoted, token_pieces(side, merge).texts) for merge in merges[:CONTEXT])
+            rows.append((name, len(merges), ", ".join(map(" + ".join, halves))))
     if len(rules.rescored):
         rows.append(("Shared, with another score", len(rules.rescored), token_pieces(a, rules.rescored, most=5)))
     return [Heading("Vocabulary"), Table(["By their bytes", "Count", "Such as"], rows)]

@@ -14,7 +14,7 @@ from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints
 from explorer.manager.jobs import Job
 from explorer.reports.compare import comparison_summary, costliest_table, parting_report, token_pieces
-from explorer.ui import conversion, picker
+from explorer.ui import conversion, model_inputs, picker
 from explorer.ui.nodes import (
     Child,
     attempt,
@@ -22,7 +22,6 @@ from explorer.ui.nodes import (
     call,
     chart,
     chart_text,
-    checkbox,
     editor,
     h,
     notice,
@@ -150,12 +149,7 @@ def _on_text(page: Page) -> Child:
         panes.append(h(".stack", row(h("b", side), h("span.name", view.encoding.tokenizer.name), counted), pane))
     return [
         row(_stepper(comparison, stretch), spacer(), _tools(page), key="tools"),
-        page["compare_options_open"]
-        and row(
-            checkbox("Add special tokens", "add_special_tokens"),
-            checkbox("Treat typed special tokens as plain text", "split_special_tokens"),
-            key="options",
-        ),
+        page["compare_options_open"] and model_inputs.special_token_switches(),
         page["compare_ids_open"] and _pasted_ids(page, comparison),
         h(".columns.sides", panes, key="panes"),
         h(".columns", _described(comparison, stretch), token_details(), key="details"),

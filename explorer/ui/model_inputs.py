@@ -64,11 +64,16 @@ def encode_arguments(page: Page) -> dict[str, Any]:
     }
 
 
-def options(page: Page) -> Child:
-    switches = row(
+def special_token_switches() -> Child:
+    return row(
         checkbox("Add special tokens", "add_special_tokens"),
         checkbox("Treat typed special tokens as plain text", "split_special_tokens"),
+        key="switches",
     )
+
+
+def options(page: Page) -> Child:
+    switches = special_token_switches()
     return h(".card", switches, fold(page, "Pairs, truncation and padding", "shaping_open", _shaping), key="options")
 
 
