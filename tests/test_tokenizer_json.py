@@ -4,6 +4,8 @@ import pickle
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from tokenizers import AddedToken
 
 import explorer
@@ -152,6 +154,29 @@ def test_characters_that_change_size_shift_only_what_follows(load):
     text = "the \u212b \u0958 fox"
     assert pieces(tokenizer, text) == ["the", " ", *"\u212b" * 2, " ", *"\u0958" * 6, " fox"]
     assert tokenizer.encode(text).byte_offsets[-1].tolist() == [11, 15]
+
+
+@pytest.mark.parametrize(
+    ("text", "spans"),
+    [
+        ("a中\0文b 中", ["", "a", "中\0文", "b", " ", "中"]),
+        ("e\u0301中a\u0301", ["", "e\u0301", "中a\u0301"]),
+        ("中ŉ中", ["", "中ŉ", "ŉ", "中"]),
+    ],
+)
+def test_an_unknown_token_spans_its_run_of_characters(tiny_unigram, text, spans):
+    assert pieces(tiny_unigram, text) == spans
+
+
+@pytest.fixture(scope="module")
+def composing(tmp_path_factory):
+    spec = tiny.byte_bpe(normalizer={"type": "NFKC"}, pre_tokenizer=SPACED_BYTES)
+    return explorer.load(tiny.write_folder(tmp_path_factory.mktemp("nfkc"), spec))
+
+
+@given(st.lists(st.sampled_from([*FRAGMENTS, "e\u0301", "\u0958", "ﬁ", "¨", "\u0301"]) | st.characters(codec="utf-8")))
+def test_a_word_after_any_normalized_text_keeps_its_span(composing, parts):
+    assert pieces(composing, "".join(parts) + ". fox the")[-2:] == [" fox", " the"]
 
 
 def t5(sentinel):

@@ -41,13 +41,14 @@ def _word_sizes(engine: Engine, ids: Ints, stream: Stream) -> Ints | None:
     numbers = np.cumsum(begins[ids])
     if numbers[-1] != len(stream.word_starts):
         return None
-    return np.diff(stream.word_starts, append=len(stream.data))[numbers - 1]
+    sizes: Ints = np.diff(stream.word_starts, append=len(stream.data))[numbers - 1]
+    return sizes
 
 
 def _gaps(engine: Engine, ids: Ints, stream: Stream, unknown: Ints, known: Ints) -> list[int]:
     data, vocabulary = stream.data, engine.vocabulary
     # A view, since making a list of every word takes longer than finding the few that are needed.
-    word_ends = memoryview(np.append(stream.word_starts, len(data)))
+    word_ends = np.append(stream.word_starts, len(data)).data
     added = set(stream.added_starts.tolist())
     whole_word = engine.algorithm in WHOLE_WORD
     following = np.append(ids, ids[unknown[0]])[unknown + 1].tolist()

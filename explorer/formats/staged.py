@@ -165,9 +165,7 @@ def bytes_model() -> tokenizers.models.BPE:
 
 def wordless(model_type: str = "BPE", **stages: Step | None) -> tokenizers.Tokenizer:
     """These stages of a tokenizer.json, before a model that has next to no vocabulary."""
-    model = {"type": model_type, "vocab": {}} | (
-        {"merges": []} if model_type == "BPE" else {"vocab": {"?": 0}, "unk_token": "?"}
-    )
+    model = {"type": model_type, "vocab": {"?": 0}, "unk_token": "?", **({"merges": []} if model_type == "BPE" else {})}
     return tokenizers.Tokenizer.from_str(json.dumps({"version": "1.0", "model": model, **stages}))
 
 

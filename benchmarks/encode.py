@@ -1,0 +1,69 @@
+"""1 MB to ids and offsets against tokenizers 0.23, and a cold `count` against AutoTokenizer."""
+
+import subprocess
+import sys
+
+import explorer
+from benchmarks.harness import KINDS, header, milliseconds, real_files, sample, show
+from tests.support.reference import in_reference, reference_python
+
+#: A name, a folder, the kinds of text, and the target.
+CASES = [
+    ("Llama 3.1", "llama-3.1", KINDS, "30×"),
+    ("Qwen3", "qwen3", ["mixed"], "30×"),
+    ("GPT-2", "gpt2", ["mixed"], "30×"),
+    ("BERT", "bert-uncased", KINDS, "5×"),
+    ("T5", "flan-t5", KINDS, "5×"),
+    ("XLM-R", "xlm-roberta", KINDS, "5×"),
+]
+COLD_TEXT = "The quick brown fox"
+
+# The better of two runs, since five of each would take minutes.
+TIME_TOKENIZERS = """
+import timeit, tokenizers
+tokenizer = tokenizers.Tokenizer.from_file(request["file"])
+tokenizer.no_truncation()
+
+def work(text):
+    encoding = tokenizer.encode(text, add_special_tokens=False)
+    return encoding.ids, encoding.offsets
+
+answer = [1000 * min(timeit.repeat(lambda: work(text), number=1, repeat=2)) for text in request["texts"]]
+"""
+COUNT_WITH_TRANSFORMERS = """
+import sys
+from transformers import AutoTokenizer
+print(len(AutoTokenizer.from_pretrained(sys.argv[1])(sys.argv[2]).input_ids))
+"""
+
+
+def megabytes():
+    texts = {kind: sample(kind) for kind in KINDS}
+    for name, folder, kinds, target in CASES:
+        tokenizer = explorer.load(real_files() / folder)
+        request = {"file": str(real_files() / folder / "tokenizer.json"), "texts": [texts[kind] for kind in kinds]}
+        for kind, theirs in zip(kinds, in_reference(TIME_TOKENIZERS, request), strict=True):
+            show(f"{name}, {kind}", time_ours(tokenizer, texts[kind]), "tokenizers 0.23", theirs, target)
+
+
+def time_ours(tokenizer, text):
+    return milliseconds(lambda: tokenizer.encode(text, add_special_tokens=False).offsets)
+
+
+def cold_count():
+    folder, counts = real_files() / "qwen3", set()
+
+    def whole_process(*command):
+        return milliseconds(lambda: counts.add(int(subprocess.run(command, capture_output=True, check=True).stdout)), 3)
+
+    ours = whole_process(sys.executable, "-m", "explorer", "count", "-t", folder, COLD_TEXT)
+    theirs = whole_process(reference_python(), "-I", "-c", COUNT_WITH_TRANSFORMERS, folder, COLD_TEXT)
+    if len(counts) != 1:
+        raise SystemExit(f"The counts differ: {counts}")
+    show("Qwen3, cold `count`", ours, "AutoTokenizer", theirs, "2×")
+
+
+if __name__ == "__main__":
+    header()
+    megabytes()
+    cold_count()
