@@ -76,20 +76,16 @@ def counts(scratch):
             out.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in documents(size))
     memory = []
     header()
-    for name, path in (("llama-3.1", large), ("gemma3", small), ("bert-uncased", small)):
+    for name in ("llama-3.1", "gemma3", "bert-uncased"):
         folder = real_files() / name
-        runs = {
-            each: json.loads(subprocess.run([sys.executable, "-c", OURS, folder, each], capture_output=True).stdout)
-            for each in {small, path}
-        }
-        seconds, tokens, peak = runs[path]
-        theirs, expected = in_reference(THEIR_COUNT, {"tokenizer": str(folder / "tokenizer.json"), "corpus": str(path)})
+        (_, _, low), (seconds, tokens, high) = (
+            json.loads(subprocess.check_output([sys.executable, "-c", OURS, folder, path])) for path in (small, large)
+        )
+        request = {"tokenizer": str(folder / "tokenizer.json"), "corpus": str(large)}
+        theirs, expected = in_reference(THEIR_COUNT, request)
         assert tokens == expected, (name, tokens, expected)
-        show(f"corpus, {path.stem} MB, {name}", seconds * 1000, "transformers, counts only", theirs * 1000, "10×")
-        if path == large:
-            memory.append(
-                f"Peak memory, {name}: {runs[small][2] / MB:,.0f} MB on 10 MB, {peak / MB:,.0f} MB on 100 MB."
-            )
+        show(f"corpus with loss, 100 MB, {name}", seconds * 1000, "transformers, counts only", theirs * 1000, "10×")
+        memory.append(f"Peak memory, {name}: {low / MB:,.0f} MB on 10 MB, {high / MB:,.0f} MB on 100 MB.")
     return memory
 
 

@@ -3,10 +3,11 @@
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -151,18 +152,18 @@ def measure(
     `progress` is told how much of a `Corpus` has been read. An exception from it cancels the work.
     """
     meters = [_Meter(tokenizer, add_special_tokens=add_special_tokens) for tokenizer in tokenizers]
-
-    def each(texts: list[str], *, cut: bool = False) -> Iterator[Stats]:
-        batch = _Batch(texts)
-        for meter in meters:
-            progress(fraction_read(documents))
-            yield meter.measure(batch, cut=cut)
-
-    totals = [meter.nothing for meter in meters]
-    for batch in batches(documents):
-        found = each(batch) if isinstance(batch, list) else _long_document(meters, batch, each)
-        totals = [total + stats for total, stats in zip(totals, found, strict=True)]
-    return totals
+    # One batch is encoded, which frees the interpreter, while the one before is counted and the next is read.
+    with ThreadPoolExecutor(1) as thread:
+        waiting: list[tuple[_Meter, _Batch, Future[list[Ints]]]] = []
+        for batch in _cut(documents):
+            for meter in meters:
+                progress(fraction_read(documents))
+                waiting.append((meter, batch, thread.submit(meter.engine.encode_batch, batch.texts)))
+                if len(waiting) > 1:
+                    _Meter.add(*waiting.pop(0))
+        for last in waiting:
+            _Meter.add(*last)
+    return [meter.total for meter in meters]
 
 
 def survey(tokenizers: Sequence[Tokenizer], corpus: Corpus, *, progress: Progress) -> tuple[list[Stats], list[str]]:
@@ -170,33 +171,30 @@ def survey(tokenizers: Sequence[Tokenizer], corpus: Corpus, *, progress: Progres
     return measure(tokenizers, corpus, progress=progress), corpus.notes
 
 
-def _long_document(meters: list["_Meter"], parts: Iterator[str], each: Callable[..., Iterator[Stats]]) -> list[Stats]:
-    """The totals of a text that is never whole in memory.
+def _cut(documents: Iterable[Document]) -> Iterator["_Batch"]:
+    """Batches of short documents, and the parts of long ones, which are never whole in memory.
 
     Cutting a text changes the tokens at the cut. So each part is encoded after the end of the one before, and that
     end's own totals are subtracted: what the cuts did cancels out, as long as they are too far apart to interact.
     """
-    totals, changed = [meter.nothing for meter in meters], [False] * len(meters)
-    overlap = ""
-    for part in parts:
-        text = overlap + part
-        for index, stats in enumerate(each([text], cut=True)):
-            totals[index] += stats
-            changed[index] |= bool(stats.changed_documents)
-        if overlap:
-            totals = [total._combined(both, -1) for total, both in zip(totals, each([overlap], cut=True), strict=True)]
-        overlap = text[-OVERLAP_CHARS:]
-    return [
-        replace(total, lengths=Counter([total.tokens]), changed_documents=int(flag or any(total.missing.values())))
-        for total, flag in zip(totals, changed, strict=True)
-    ]
+    for batch in batches(documents):
+        if isinstance(batch, list):
+            yield _Batch(batch, "documents")
+            continue
+        overlap = ""
+        for part in batch:
+            if overlap:
+                yield _Batch([overlap], "overlap")
+            yield _Batch([text := overlap + part], "part")
+            overlap = text[-OVERLAP_CHARS:]
+        yield _Batch([], "end")
 
 
 class _Batch:
     """Texts, and what is the same about them for every tokenizer."""
 
-    def __init__(self, texts: list[str]) -> None:
-        self.texts = texts
+    def __init__(self, texts: list[str], role: Literal["documents", "part", "overlap", "end"]) -> None:
+        self.texts, self.role = texts, role
         try:
             self.data = list(map(str.encode, texts))
         except UnicodeEncodeError:
@@ -208,28 +206,42 @@ class _Batch:
 
 class _Meter:
     def __init__(self, tokenizer: Tokenizer, *, add_special_tokens: bool) -> None:
-        self._engine, vocabulary = tokenizer.engine, tokenizer.vocabulary
+        self.engine, vocabulary = tokenizer.engine, tokenizer.vocabulary
         self._inserted = len(tokenizer.frame.before + tokenizer.frame.after) if add_special_tokens else 0
         self._unknown, self._bytes = (
             np.flatnonzero(vocabulary.kind_codes == kind.code) for kind in (Kind.UNKNOWN, Kind.BYTE)
         )
         checksum = zlib.crc32(vocabulary.blob, zlib.crc32(vocabulary.edges.data))
         counts = np.zeros(len(vocabulary), np.int64)
-        self.nothing = Stats(tokenizer.name, checksum, tokenizer.vocab_size, counts, Counter(), Counter())
-        self._decoder = TableDecoder(self._engine)
+        self._nothing = Stats(tokenizer.name, checksum, tokenizer.vocab_size, counts, Counter(), Counter())
+        self._decoder = TableDecoder(self.engine)
+        #: The totals of the documents so far, and those of the long document that is being read.
+        self.total = self._parts = self._nothing
 
-    def measure(self, batch: _Batch, *, cut: bool) -> Stats:
-        """With `cut`, the text is part of a document, and whitespace that is trimmed from its ends is no change."""
-        encoded = self._engine.encode_batch(batch.texts)
+    def add(self, batch: _Batch, encoded: Future[list[Ints]]) -> None:
+        if batch.role == "documents":
+            self.total += self._measure(batch, encoded.result())
+        elif batch.role == "part":
+            self._parts += self._measure(batch, encoded.result())
+        elif batch.role == "overlap":
+            self._parts = self._parts._combined(
+                replace(self._measure(batch, encoded.result()), changed_documents=0), -1
+            )
+        else:
+            parts, self._parts = self._parts, self._nothing
+            changed = parts.changed_documents > 0 or any(parts.missing.values())
+            self.total += replace(parts, lengths=Counter([parts.tokens]), changed_documents=int(changed))
+
+    def _measure(self, batch: _Batch, encoded: list[Ints]) -> Stats:
         ids, sizes = np.concatenate(encoded), np.fromiter(map(len, encoded), np.int64, len(encoded))
-        counts = np.bincount(ids, minlength=len(self.nothing.counts))
+        counts = np.bincount(ids, minlength=len(self._nothing.counts))
         trips = [
             (text, back.decode(errors="replace"))
             for text, data, back in zip(batch.texts, batch.data, self._decoder.decode(encoded), strict=True)
             if back != data
         ]
         return replace(
-            self.nothing,
+            self._nothing,
             counts=counts,
             lengths=Counter((sizes + self._inserted).tolist()),
             missing=_surplus("".join(text for text, _ in trips), "".join(back for _, back in trips)),
@@ -239,7 +251,8 @@ class _Meter:
             inserted_tokens=self._inserted * len(sizes),
             unknown_tokens=int(counts[self._unknown].sum()),
             byte_tokens=int(counts[self._bytes].sum()),
-            changed_documents=sum(not cut or text.strip() != back.strip() for text, back in trips),
+            # Whitespace that is trimmed from the ends of a part may lie in the middle of its document.
+            changed_documents=sum(batch.role == "documents" or text.strip() != back.strip() for text, back in trips),
         )
 
 

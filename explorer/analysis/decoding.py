@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from explorer.core.engine import Engine
 from explorer.core.vocabulary import Ints, Kind, edges_of
@@ -23,7 +24,7 @@ class TableDecoder:
         self._engine = engine
         self._is_byte = vocabulary.kind_codes == Kind.BYTE.code
         # The table starts as the vocabulary, and grows by the texts that the decoder writes differently.
-        self._blob, self._edges = vocabulary.blob, vocabulary.edges
+        self._blob, self._edges = vocabulary.blob, vocabulary.edges.astype(np.int32)
         #: Each id's row in the table, or -1 until it is known: after another token, and in first place.
         self._rows = np.where(self._is_byte, np.arange(len(vocabulary)), -1)
         self._first_rows = np.full(len(vocabulary), -1)
@@ -78,14 +79,14 @@ class TableDecoder:
     def _append(self, texts: list[bytes]) -> Ints:
         first = len(self._edges) - 1
         if texts:
-            self._edges = np.append(self._edges, len(self._blob) + np.cumsum([len(text) for text in texts]))
+            self._edges = np.append(self._edges, np.cumsum(list(map(len, texts)), dtype=np.int32) + len(self._blob))
             self._blob += b"".join(texts)
         return np.arange(first, first + len(texts))
 
-    def _join(self, rows: Ints) -> tuple[bytes, Ints]:
+    def _join(self, rows: Ints) -> tuple[bytes, NDArray[np.int32]]:
         """These rows' texts end to end, and where each one starts."""
         buffers = [None, pa.py_buffer(self._edges), pa.py_buffer(self._blob)]
-        table = pa.Array.from_buffers(pa.large_binary(), len(self._edges) - 1, buffers)
+        table = pa.Array.from_buffers(pa.binary(), len(self._edges) - 1, buffers)
         # Not pa.array, which imports pandas.
         _, edges, data = table.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows)])).buffers()
-        return data.to_pybytes(), np.frombuffer(edges, np.int64)
+        return data.to_pybytes(), np.frombuffer(edges, np.int32)
