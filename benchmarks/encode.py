@@ -1,7 +1,9 @@
 """1 MB to ids and offsets against tokenizers 0.23, and a cold `count` against AutoTokenizer."""
 
+import os
 import subprocess
 import sys
+import tempfile
 
 import explorer
 from benchmarks.harness import KINDS, header, milliseconds, real_files, sample, show
@@ -50,14 +52,21 @@ def time_ours(tokenizer, text):
     return milliseconds(lambda: tokenizer.encode(text, add_special_tokens=False).offsets)
 
 
-def cold_count():
+def cold_count(bytecode_folder):
     folder, counts = real_files() / "qwen3", set()
 
+    # Both sides get the compiled modules that an installation has, whatever this machine's settings.
+    environment = os.environ | {
+        "PYTHONDONTWRITEBYTECODE": "",
+        "TRANSFORMERS_VERBOSITY": "error",
+        "PYTHONPYCACHEPREFIX": bytecode_folder,
+    }
+
     def whole_process(*command):
-        return milliseconds(lambda: counts.add(int(subprocess.run(command, capture_output=True, check=True).stdout)), 3)
+        return milliseconds(lambda: counts.add(int(subprocess.check_output(command, env=environment))))
 
     ours = whole_process(sys.executable, "-m", "explorer", "count", "-t", folder, COLD_TEXT)
-    theirs = whole_process(reference_python(), "-I", "-c", COUNT_WITH_TRANSFORMERS, folder, COLD_TEXT)
+    theirs = whole_process(reference_python(), "-c", COUNT_WITH_TRANSFORMERS, folder, COLD_TEXT)
     if len(counts) != 1:
         raise SystemExit(f"The counts differ: {counts}")
     show("Qwen3, cold `count`", ours, "AutoTokenizer", theirs, "2×")
@@ -66,4 +75,5 @@ def cold_count():
 if __name__ == "__main__":
     header()
     megabytes()
-    cold_count()
+    with tempfile.TemporaryDirectory() as scratch:
+        cold_count(scratch)

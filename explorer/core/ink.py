@@ -85,18 +85,20 @@ class Meter:
             encoded = [np.zeros(0, np.int64)] * len(texts)
         ids, edges = np.concatenate(encoded), edges_of(np.array([len(each) for each in encoded]))
         is_unknown = ids == vocabulary.unknown_id
-        known, size, unknowns = (
+        known_ink, known_size, unknowns = (
             np.diff(edges_of(per_token)[edges])
-            for per_token in (np.where(is_unknown, 0, self.shapes.ink[ids]), vocabulary.sizes[ids], is_unknown)
+            for per_token in (self.shapes.ink[ids] * ~is_unknown, vocabulary.sizes[ids] * ~is_unknown, is_unknown)
         )
-        ink, hidden = known.copy(), np.flatnonzero(unknowns if len(ids) else np.ones(len(texts))).tolist()
+        ink, size = known_ink.copy(), known_size.copy()
+        hidden = np.flatnonzero(unknowns if len(ids) else np.ones(len(texts))).tolist()
         streamed = self._streamed([texts[index] for index in hidden])
         ink[hidden] = [len(data.translate(None, WHITESPACE)) for data in streamed]
         size[hidden] = [len(data) for data in streamed]
-        ink, spaces, unknown = (each[1:] - each[0] for each in (ink, size - ink, ink - known))
-        # Unknown ink is taken to come last. Where it doesn't, as in ½, leaving it out makes the totals differ.
-        comes_last = (unknowns == 1) & (np.append(is_unknown, [False, False])[edges[1:] - 2])
-        return np.maximum(ink, 0), spaces, np.where(comes_last[1:] | (unknown == ink), unknown, 0)
+        ink, size, unknown, unknown_size = (row[1:] - row[0] for row in (ink, size, ink - known_ink, size - known_size))
+        # Where the unknown part holds whitespace, or known ink follows it as in ½, -1 makes the totals differ.
+        comes_last = (unknowns == 1) & np.append(is_unknown, [False, False])[edges[1:] - 2]
+        is_plain = (unknown_size == unknown) & ((unknown == 0) | (unknown == ink) | comes_last[1:])
+        return np.maximum(ink, 0), size - ink, np.where(is_plain, unknown, -1)
 
     def _streamed(self, texts: list[str]) -> list[bytes]:
         """What each text is normalized to."""
@@ -117,15 +119,20 @@ class Meter:
         codes = code_points(text)
         wide_at = np.flatnonzero(codes > 0x7F)
         wide = codes[wide_at]
-        widths, combines = utf8_widths(wide), _combining(wide)
-        suspect = combines | (self.yields(wide) != widths)
-        starts, ends = _clusters(wide_at[suspect], combines[suspect])
+        widths, yields = utf8_widths(wide), self.yields(wide)
+        growth = np.where(yields == BLANK, 1, yields) - widths
+        starts, ends = _clusters(wide_at, wide)
         units, which = _numbered(text, starts, ends)
-        sizes = np.add(*self.measure(units)[:2])
-        changed = (sizes != np.array([len(unit.encode()) for unit in units]))[which]
-        extra = edges_of(widths - 1)
-        byte_starts, byte_ends = (at + extra[np.searchsorted(wide_at, at)] for at in (starts[changed], ends[changed]))
-        return byte_starts, byte_ends, sizes[which[changed]]
+        unit_growth = np.add(*self.measure(units)[:2]) - np.array([len(unit.encode()) for unit in units], np.int64)
+        # A cluster is one edit only if it changes otherwise than its characters do one by one.
+        first, after, grown = np.searchsorted(wide_at, starts), np.searchsorted(wide_at, ends), edges_of(growth)
+        joined = unit_growth[which] != grown[after] - grown[first]
+        growth[places(first[joined], after[joined])] = 0
+        alone = np.flatnonzero(growth)
+        starts, ends = np.append(starts[joined], wide_at[alone]), np.append(ends[joined], wide_at[alone] + 1)
+        order, extra = np.argsort(starts), edges_of(widths - 1)
+        starts, ends = (at + extra[np.searchsorted(wide_at, at)] for at in (starts[order], ends[order]))
+        return starts, ends, ends - starts + np.append(unit_growth[which[joined]], growth[alone])[order]
 
 
 class Ink:
@@ -167,10 +174,8 @@ class Ink:
         return np.diff(edges_of(unknown[at])[np.append(np.flatnonzero(begins), len(at))])
 
     def _marked(self) -> tuple[Ints, Ints]:
-        """The spans of characters with their combining marks."""
         wide_at = np.flatnonzero(self.codes > 0x7F)
-        marks = wide_at[_combining(self.codes[wide_at])]
-        return _clusters(marks, np.ones(len(marks), bool))
+        return _clusters(wide_at, self.codes[wide_at])
 
     def _units(self, ids: Ints) -> Iterator[tuple[Ints, Ints]]:
         """The starts and ends of runs of characters that may be normalized as one, from the likeliest kind on."""
@@ -231,17 +236,14 @@ def _numbered(text: str, starts: Ints, ends: Ints) -> tuple[list[str], Ints]:
     return list(numbers), which
 
 
-def _clusters(at: Ints, combines: NDArray[np.bool_]) -> tuple[Ints, Ints]:
-    """The spans of the characters at these places. One that combines is joined to the character before it."""
-    begins = ~(combines & (np.diff(at, prepend=-2) == 1))
-    return np.maximum(at[begins] - combines[begins], 0), at[np.roll(begins, -1)] + 1
-
-
-def _combining(codes: NDArray[np.uint32]) -> NDArray[np.bool_]:
+def _clusters(at: Ints, codes: NDArray[np.uint32]) -> tuple[Ints, Ints]:
+    """The spans of characters with their combining marks, from the places and codes of all that could be marks."""
     distinct = _distinct(codes)
-    table = np.zeros(distinct.max(initial=0) + 1, bool)
-    table[distinct] = [_combines(chr(code)) for code in distinct.tolist()]
-    return table.take(codes)
+    combines = np.zeros(distinct.max(initial=0) + 1, bool)
+    combines[distinct] = [_combines(chr(code)) for code in distinct.tolist()]
+    marks = at[combines.take(codes)]
+    begins = np.diff(marks, prepend=-2) > 1
+    return np.maximum(marks[begins] - 1, 0), marks[np.roll(begins, -1)] + 1
 
 
 @lru_cache(maxsize=1 << 16)

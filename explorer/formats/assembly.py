@@ -4,7 +4,6 @@ tokenizers 1.x refuses some files that 0.23 runs. Those are put in a form that i
 """
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,8 +19,6 @@ from explorer.core.vocabulary import BYTE_TOKEN
 from explorer.formats.config import Declared, ModelConfig, token_id_of
 from explorer.formats.staged import StagedEngine, Step, elementary, split_step, wordless
 
-#: A number that may be too high for an id. The library would end the process trying to make room for it.
-LARGE_NUMBER = re.compile(r":\s*(?:\d{7}|\d[\d.]*[eE])")
 #: The oldest files give a step no type. Each is known by a setting that only it has.
 UNTYPED = {
     "clean_text": "BertNormalizer",

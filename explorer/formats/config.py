@@ -273,4 +273,6 @@ def _templates(settings: dict[str, Any], file: str) -> dict[str, str]:
     if isinstance(given, list) and all(isinstance(each, dict) and isinstance(each.get("name"), str) for each in given):
         given = {each["name"]: each.get("template") for each in given}
     named = given if isinstance(given, dict) else {"default": given}
-    return {name: text for name, value in named.items() if (text := _checked(value, str, "chat_template", file))}
+    for text in (*named, *named.values()):
+        _checked(text, str, "chat_template", file)
+    return {name: text for name, text in named.items() if text}

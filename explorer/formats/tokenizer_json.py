@@ -10,15 +10,16 @@ import tokenizers
 from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError, engine_errors
 from explorer.core.frame import Frame
-from explorer.core.text import parse_json
 from explorer.core.tokenizer import Tokenizer
-from explorer.formats.assembly import LARGE_NUMBER, Assembly, misplaced
+from explorer.formats.assembly import Assembly, misplaced
 from explorer.formats.classes import DEFAULT_ROLES, UNSUPPORTED
 from explorer.formats.config import TOKENIZER_CONFIG, Declared, ModelConfig
 from explorer.formats.corrections import corrected
 from explorer.sources.files import Files
 
 OWN_KEYS = re.compile(rb'"(added_tokens|normalizer|pre_tokenizer|post_processor)"\s*:\s*[\[{n]|"model"\s*:\s*\{')
+#: A number that may be too high for an id. The library would end the process trying to make room for it.
+LARGE_NUMBER = re.compile(rb":\s*+(?:\d{7}|\d[\d.]*+[eE])")
 MATCHING_FLAGS = ("single_word", "lstrip", "rstrip", "normalized")
 
 
@@ -27,10 +28,10 @@ def recognises(head: bytes) -> bool:
 
 
 def build(files: Files, file: str) -> Tokenizer:
-    config, text = ModelConfig(files), files.text(file)
-    own = _added_tokens(text)
+    config, data = ModelConfig(files), files.read(file)
+    own = _added_tokens(data)
     declared = [(token_id, token) for token_id, token in config.declared_tokens if token.content not in own]
-    assembly, engine = _assemble(text, file, declared)
+    assembly, engine = _assemble(files, file, data, declared)
     engine, corrections = corrected(engine)
     frame = _frame(assembly.spec, engine, file)
 
@@ -46,23 +47,25 @@ def build(files: Files, file: str) -> Tokenizer:
     return Tokenizer(engine, frame, config.info("tokenizer.json", special_tokens=roles, notes=notes, remarks=remarks))
 
 
-def _assemble(text: str, file: str, declared: list[Declared]) -> tuple[Assembly, Engine]:
+def _assemble(files: Files, file: str, data: bytes, declared: list[Declared]) -> tuple[Assembly, Engine]:
     # Most files need no rewriting, and parsing them in Python too would double the time to open them.
-    if not LARGE_NUMBER.search(text):
+    if not LARGE_NUMBER.search(data):
         with suppress(ExplorerError, KeyError, TypeError, AttributeError), engine_errors(""):
-            assembly = Assembly(tokenizers.Tokenizer.from_str(text))
+            assembly = Assembly(tokenizers.Tokenizer.from_file(files.path(file)))
             Frame.of(assembly.spec)
             return assembly, assembly.engine(declared)
-    assembly = Assembly.of(parse_json(text, file), file)
+    assembly = Assembly.of(files.json(file), file)
     return assembly, assembly.engine(declared)
 
 
-def _added_tokens(text: str) -> dict[str, dict[str, Any]]:
+def _added_tokens(data: bytes) -> dict[str, dict[str, Any]]:
     """The file's added tokens by their text, read without parsing its vocabulary."""
-    if start := re.search(r'"added_tokens"\s*:\s*(?=\[)', text):
+    if start := re.search(rb'"added_tokens"\s*:\s*(?=\[)', data):
+        end = re.compile(rb'"vocab"\s*:').search(data, start.end())
         # A malformed list is the library's to report.
         with suppress(ValueError, TypeError, KeyError, RecursionError):
-            return {token["content"]: token for token in json.JSONDecoder().raw_decode(text, start.end())[0]}
+            tokens, _ = json.JSONDecoder().raw_decode(data[start.end() : end.start() if end else None].decode())
+            return {token["content"]: token for token in tokens}
     return {}
 
 
