@@ -38,8 +38,11 @@ class Aligner:
         by_id, ink = self._meter.shapes, Ink(self._meter, text)
         shapes = Shapes(by_id.ink[ids], by_id.lead[ids], by_id.trail[ids])
         shapes.ink[unknown] = shapes.lead[unknown] = shapes.trail[unknown] = 0
-        by_characters = len(unknown) and self._engine.algorithm not in WHOLE_WORD
-        if by_characters and (found := ink.of_unknown_tokens(len(unknown), shapes.ink.sum())) is not None:
+        found = None
+        if len(unknown) and self._engine.algorithm not in WHOLE_WORD:
+            known = edges_of(shapes.ink)
+            found = ink.of_unknown_tokens(known[unknown], known[-1])
+        if found is not None:
             shapes.ink[unknown] = found
         elif len(unknown):
             # Exact in every case, at the cost of normalizing the text again.

@@ -95,7 +95,7 @@ class Meter:
         ink[hidden] = [len(data.translate(None, WHITESPACE)) for data in streamed]
         size[hidden] = [len(data) for data in streamed]
         ink, size, unknown, unknown_size = (row[1:] - row[0] for row in (ink, size, ink - known_ink, size - known_size))
-        # Where the unknown part holds whitespace, or known ink follows it as in ½, -1 makes the totals differ.
+        # The unknown part is -1 where it holds whitespace, or where known ink follows it, as in ½.
         comes_last = (unknowns == 1) & np.append(is_unknown, [False, False])[edges[1:] - 2]
         is_plain = (unknown_size == unknown) & ((unknown == 0) | (unknown == ink) | comes_last[1:])
         return np.maximum(ink, 0), size - ink, np.where(is_plain, unknown, -1)
@@ -156,19 +156,22 @@ class Ink:
             # Whitespace beyond ASCII is ink, until a normalizer strips it.
             self.amounts[: len(self._text) - len(self._text.lstrip())] = 0
 
-    def of_unknown_tokens(self, count: int, known_total: int) -> Ints | None:
-        """The ink of each unknown token, if the unknown characters account for exactly these tokens."""
+    def of_unknown_tokens(self, known_before: Ints, known_total: int) -> Ints | None:
+        """The ink of each unknown token, if the unknown characters lie exactly after this much known ink each."""
         unknown, unjoined = self._meter.unknown_ink.take(self.codes).astype(np.int32), self.amounts.copy()
         if self.amounts.sum() - unknown.sum() != known_total:
             self._join(*self._marked(), unknown)
-        at = np.flatnonzero(unknown > 0)
+        at = np.flatnonzero(unknown)
+        known = np.cumsum(self.amounts - unknown, dtype=np.int32)
         begins = np.ones(len(at), bool)
         if self._meter.engine.fuses_unknown:
             # A run goes on over dropped characters, and ends at a blank or at known ink.
-            ends_run = self.amounts > unknown
-            ends_run[self.blank_at] = True
-            begins[1:] = np.diff(np.cumsum(ends_run, dtype=np.int32)[at]) > 0
-        if begins.sum() != count or self.amounts.sum() - unknown.sum() != known_total:
+            begins[1:] = np.diff(known[at] + np.searchsorted(self.blank_at, at)) > 0
+        if (
+            unknown.min(initial=0) < 0
+            or known[-1:].sum() != known_total
+            or not np.array_equal(known[at[begins]], known_before)
+        ):
             self.amounts, self.reach = unjoined, {}
             return None
         return np.diff(edges_of(unknown[at])[np.append(np.flatnonzero(begins), len(at))])
@@ -210,7 +213,9 @@ class Ink:
                 ink[index] = self._meter.shapes.ink[token_id]
         rows = [(self.amounts, ink[which]), *([] if unknown is None else [(unknown, unknown_ink[which])])]
         members, edges = places(starts, ends), edges_of(ends - starts)
-        off = np.any([wanted != np.diff(edges_of(row[members])[edges]) for row, wanted in rows], axis=0)
+        off = np.any(
+            [(wanted >= 0) & (wanted != np.diff(edges_of(row[members])[edges])) for row, wanted in rows], axis=0
+        )
         for row, wanted in rows:
             row[places(starts[off], ends[off])] = 0
             row[starts[off]] = wanted[off]
