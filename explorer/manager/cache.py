@@ -32,7 +32,7 @@ class Entry:
 class TokenizerCache:
     def __init__(self, on_evict: Callable[[Tokenizer], None]) -> None:
         self._entries: dict[Hashable, Entry] = {}
-        self._loading: dict[Hashable, Future[Tokenizer]] = {}
+        self._loading: dict[Hashable, Future[Tokenizer | None]] = {}
         self._lock = threading.Lock()
         self._on_evict = on_evict
 
@@ -42,24 +42,26 @@ class TokenizerCache:
 
     def get(self, key: Hashable, make: Callable[[], Tokenizer], *, owner: str | None = None) -> Tokenizer:
         """Callers that ask for one key at once share one call of `make`."""
-        key = (owner, key)
+        slot = (owner, key)
         with self._lock:
-            if entry := self._entries.pop(key, None):
-                self._entries[key] = entry
+            if entry := self._entries.pop(slot, None):
+                self._entries[slot] = entry
                 return entry.tokenizer
-            future: Future[Tokenizer] = Future()
-            running = self._loading.setdefault(key, future)
-        if running is future:
-            try:
-                tokenizer = make()
-                self._add(key, Entry(tokenizer, memory_of(tokenizer), owner))
-                future.set_result(tokenizer)
-            except BaseException as error:
-                future.set_exception(error)
-            finally:
-                with self._lock:
-                    del self._loading[key]
-        return running.result()
+            future: Future[Tokenizer | None] = Future()
+            running = self._loading.setdefault(slot, future)
+        if running is not future:
+            # The other caller's failure may be its own: it was cancelled, or its Hub token was refused.
+            return running.result() or self.get(key, make, owner=owner)
+        loaded = None
+        try:
+            tokenizer = make()
+            self._add(slot, Entry(tokenizer, memory_of(tokenizer), owner))
+            loaded = tokenizer
+            return tokenizer
+        finally:
+            with self._lock:
+                del self._loading[slot]
+            future.set_result(loaded)
 
     def drop_owned(self, owner: str) -> None:
         with self._lock:
