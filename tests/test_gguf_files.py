@@ -168,6 +168,7 @@ def repo(folder, *names):
         (["m-F16.gguf", "m-Q4_K_M.gguf", "m-Q8_0.gguf"], "m-Q4_K_M.gguf"),
         (["a.mmproj-Q4_K_M.gguf", "imatrix.gguf", "a.imatrix.gguf", "m-Q8_0.GGUF"], "m-Q8_0.GGUF"),
         (["Q8/mmproj-F16.gguf", "Q8/m-00002-of-00002.gguf", "Q8/m-00001-of-00002.gguf"], "Q8/m-00001-of-00002.gguf"),
+        (["mmproj.gguf", "Q8/m-Q8_0.gguf"], "Q8/m-Q8_0.gguf"),
         (["imatrix_unsloth.gguf", "m-IQ3_M-imatrix.gguf"], "m-IQ3_M-imatrix.gguf"),
     ],
 )

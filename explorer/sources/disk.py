@@ -84,7 +84,9 @@ def _search(root: Path) -> Iterator[str]:
             continue
         limits.FILES_LISTED.check(seen := seen + len(entries))
         yield from (prefix + entry.name for entry in entries)
-        deeper = prefix.count("/") < _DEPTH and not any(layout.marks_tokenizer(entry.name) for entry in entries)
+        deeper = prefix.count("/") < _DEPTH and not any(
+            layout.marks_tokenizer(entry.name) and not layout.NOT_A_MODEL.search(entry.name) for entry in entries
+        )
         for entry in entries:
             with suppress(OSError):
                 if entry.name == layout.TEMPLATE_FOLDER or (deeper and entry.name[0] != "." and entry.is_dir()):

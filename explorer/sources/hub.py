@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from posixpath import basename
 from typing import BinaryIO
 
 from huggingface_hub import constants
@@ -121,7 +122,7 @@ def _library_snapshot(address: Address) -> tuple[Address, str, dict[str, int]] |
 
 def _quantization(repo: Files, address: Address) -> str:
     pattern = re.compile(rf"(^|[-._/]){re.escape(address.tag)}(-\d+-of-\d+)?\.gguf$", re.IGNORECASE)
-    matches = [file for file in repo.sizes if pattern.search(file) and "mmproj" not in file.lower()]
+    matches = [file for file in repo.sizes if pattern.search(file) and not layout.NOT_A_MODEL.search(basename(file))]
     if not matches and address.tag != "latest":
         raise ExplorerError(f"{repo.name} has no GGUF file for {address.tag}. Leave out the colon and what follows.")
     return min(matches, default=address.path)

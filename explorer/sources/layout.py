@@ -12,6 +12,8 @@ _VOCABULARY = re.compile(
 )
 _WEIGHTS = (".safetensors", ".safetensors.index.json", ".onnx")
 
+#: In a GGUF's name: an image encoder, or an importance matrix. A model made with one also names its quantization.
+NOT_A_MODEL = re.compile(r"mmproj|^(?!.*[-_.]i?q\d).*imatrix", re.IGNORECASE)
 ADAPTER_CONFIG = "adapter_config.json"
 TEMPLATE_FOLDER = "additional_chat_templates"
 #: What a tokenizer saves besides its vocabulary.

@@ -15,10 +15,9 @@ from explorer.formats.gguf.header import MAGIC, Header, corrupt, read_header
 from explorer.formats.gguf.pre_types import PRE_TYPES
 from explorer.formats.gguf.tokens import KEY, Tokens, read_tokens, role_id
 from explorer.sources.files import Files
+from explorer.sources.layout import NOT_A_MODEL
 
 SHARD = re.compile(r"-(\d{5})(-of-\d{5}\.gguf)$", re.IGNORECASE)
-#: In a file's name: an image encoder, or an importance matrix. A model made with one also names its quantization.
-NOT_A_MODEL = re.compile(r"mmproj|^(?!.*[-_.]i?q\d).*imatrix", re.IGNORECASE)
 TEMPLATE = "tokenizer.chat_template"
 #: transformers' name for each role, and the file's.
 ROLES = {"bos": "bos", "eos": "eos", "unk": "unknown", "sep": "seperator", "pad": "padding", "mask": "mask"}
