@@ -8,10 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import explorer
+from explorer.analysis.portable import portable_json
 from explorer.core import limits
 from explorer.manager import RELOAD_SECONDS, Manager
 from explorer.manager.cache import TokenizerCache, memory_of
 from explorer.manager.hosting import is_hosted
+from explorer.manager.isolation import isolated
+from tests.support import tiny
 
 
 def test_two_requests_for_one_source_load_it_once(tiny_bpe):
@@ -28,6 +31,30 @@ def test_two_requests_for_one_source_load_it_once(tiny_bpe):
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(ask, range(2))) == [tiny_bpe, tiny_bpe]
     assert len(calls) == 1
+
+
+def test_one_callers_cancelled_load_does_not_fail_another(tiny_bpe):
+    cache, begun = TokenizerCache(lambda _: None), threading.Event()
+
+    def cancelled():
+        begun.set()
+        time.sleep(0.2)
+        raise explorer.ExplorerError("Cancelled.")
+
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(cache.get, "key", cancelled)
+        begun.wait()
+        assert cache.get("key", lambda: tiny_bpe) is tiny_bpe
+    assert str(first.exception()) == "Cancelled."
+
+
+def test_an_isolated_tokenizer_is_saved_with_all_its_steps(tmp_path):
+    split = {"type": "Split", "pattern": {"Regex": "[0-9]"}, "behavior": "Isolated", "invert": False}
+    chain = {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [split, tiny.METASPACE]}}
+    original = explorer.load(tiny.write_folder(tmp_path, tiny.unigram() | chain))
+    guarded = isolated(original)
+    assert original.engine.staged_steps and guarded is not original
+    assert portable_json(guarded) == portable_json(original)
 
 
 def test_the_cache_stays_within_its_bytes_and_sessions_let_go(folders, lower, tiny_bpe):

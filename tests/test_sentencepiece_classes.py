@@ -217,12 +217,16 @@ def test_chatglms_tokens_stay_special_whatever_its_config_says(tmp_path):
         ("MBart", {"src_lang": "xx_XX"}, "xx_XX"),
         ("PLBart", {"language_codes": "all"}, "base or multi"),
         ("T5", {"extra_ids": 10**9}, "limit"),
-        ("Llama", {"add_bos_token": True, "bos_token": None}, "bos"),
     ],
 )
 def test_what_cannot_be_exact_is_refused_by_name(tmp_path, name, settings, message):
     with pytest.raises(ExplorerError, match=message):
         load_class(tmp_path, name, "plain", **settings)
+
+
+def test_a_bos_token_of_null_inserts_nothing_as_in_transformers(tmp_path):
+    tokenizer = load_class(tmp_path, "Llama", "plain", add_bos_token=True, bos_token=None)
+    assert tokenizer.encode("the").tokens == ["▁the"]
 
 
 def test_the_model_of_a_refused_class_opens_by_its_own_name(tmp_path):

@@ -2,9 +2,9 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
-from explorer.analysis.tables import staged_steps
 from explorer.core.errors import ExplorerError
 from explorer.core.frame import Slot
 from explorer.core.pipeline import steps
@@ -30,7 +30,8 @@ def caveat_of(tokenizer: Tokenizer) -> str | None:
     """Why `portable_json` can give other ids than the tokenizer, or None where it can't."""
     if any(slot.unless_typed for slot in tokenizer.frame.single):
         return "A tokenizer.json adds the end token even to a text that ends with it already."
-    return None if type(tokenizer.engine) is StagedEngine else tokenizer.engine.spec_caveat
+    # `_chained` writes the steps that this caveat is about.
+    return None if tokenizer.engine.spec_caveat == StagedEngine.spec_caveat else tokenizer.engine.spec_caveat
 
 
 def portable_json(tokenizer: Tokenizer) -> dict[str, Any]:
@@ -42,7 +43,7 @@ def portable_json(tokenizer: Tokenizer) -> dict[str, Any]:
         splits = _byte_level(tokenizer, before, splits)
     else:
         splits = _marked_spaces(tokenizer, before, splits)
-    splits += _chained(tokenizer, staged_steps(tokenizer.engine))
+    splits += _chained(tokenizer, tokenizer.engine.staged_steps)
     # 0.x panics on replacing a match that is empty, as one of lookaround alone is.
     if any(ONLY_LOOKS.fullmatch(step.get("pattern", {}).get("Regex", "")) for step in normalizers):
         raise _refusal(tokenizer, "its way of putting spaces around punctuation")
@@ -109,7 +110,7 @@ def _stage(plural: str, members: list[Step]) -> Step | None:
     return {"type": "Sequence", plural: members} if len(members) > 1 else next(iter(members), None)
 
 
-def _chained(tokenizer: Tokenizer, staged: list[Step]) -> list[Step]:
+def _chained(tokenizer: Tokenizer, staged: Sequence[Step]) -> list[Step]:
     """Undo `staged.elementary`. 0.x chains what 1.x can't."""
     chain: list[Step] = []
     for step in staged:

@@ -14,7 +14,6 @@ from explorer.core.engine import Engine
 from explorer.core.pipeline import steps
 from explorer.core.text import visible
 from explorer.core.vocabulary import Ints, Vocabulary
-from explorer.formats.staged import StagedEngine
 
 T = TypeVar("T")
 
@@ -69,18 +68,13 @@ class ModelTable:
         return Merge(int(rank), *self.merges[rank].tolist())
 
 
-def staged_steps(engine: Engine) -> list[dict[str, Any]]:
-    """The pre-tokenizers that an engine runs itself, and so leaves out of its `spec()`."""
-    return engine._steps if isinstance(engine, StagedEngine) else []
-
-
 @per_engine
 def model_table(engine: Engine) -> ModelTable:
     # Some formats work their merges out for each `spec()`, which takes seconds.
     spec = engine.spec()
     stages = {
         "normalizer": steps(spec.normalizer),
-        "pre-tokenizer": [*steps(spec.piece_normalizer), *steps(spec.pre_tokenizer), *staged_steps(engine)],
+        "pre-tokenizer": [*steps(spec.piece_normalizer), *steps(spec.pre_tokenizer), *engine.staged_steps],
         "decoder": steps(spec.decoder),
     }
     has_model = engine.algorithm in ("BPE", "Unigram", "WordPiece")

@@ -28,7 +28,7 @@ def corpus_options(parser: ArgumentParser) -> None:
         metavar="SOURCE",
         help=f"{common.SOURCE_HELP}; repeat it for each tokenizer (default: {DEFAULT})",
     )
-    parser.add_argument("--split-pattern", metavar="REGEX", help="for a rank file that isn't recognised")
+    common.split_pattern_option(parser)
     reading_options(parser)
     parser.add_argument(
         "--max-length",

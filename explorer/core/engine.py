@@ -36,6 +36,8 @@ class Engine(ABC):
     fuses_unknown: bool = True
     #: Why `spec()` can give other ids than `encode`, or None where it can't.
     spec_caveat: str | None = None
+    #: The pre-tokenizers that the engine runs itself, and so leaves out of `spec()`.
+    staged_steps: Sequence[dict[str, Any]] = ()
 
     @abstractmethod
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints: ...

@@ -61,7 +61,7 @@ def assemble(tokenizer: "Tokenizer", sources: Sequence[Source], shape: Shape, *,
     starts = [_window_starts(length, size, shape) for length, size in zip(lengths, kept, strict=True)]
 
     def runs(window_starts: Sequence[int]) -> list[Run]:
-        result = []
+        result: list[Run] = []
         for slot in slots:
             if (n := slot.sequence) is None:
                 if not (slot.unless_typed and tuple(result[-1].ids[-len(slot.ids) :]) == slot.ids):

@@ -130,7 +130,7 @@ class PipelineEngine(Engine):
             match = re.search(f'[{{,]"{name}":({value})'.encode(), state)
             return json.loads(match[1]) if match else None
 
-        stages = self._stages()
+        stages = self.stages()
         byte_level = bool(setting("byte_level")) or any(step["type"] == "ByteLevel" for step in stages)
         notation = Notation(
             byte_level=byte_level,
@@ -148,9 +148,10 @@ class PipelineEngine(Engine):
             spellings[token_id] = content
         return Vocabulary(spellings, notation, added=self.added_tokens, unknown_id=unknown_id)
 
-    def _stages(self) -> list[dict[str, Any]]:
+    def stages(self) -> list[dict[str, Any]]:
         """Every step before the model."""
-        return [*steps(self._spec.normalizer), *steps(self._spec.piece_normalizer), *steps(self._spec.pre_tokenizer)]
+        own = (self._spec.normalizer, self._spec.piece_normalizer, self._spec.pre_tokenizer)
+        return [*(step for component in own for step in steps(component)), *self.staged_steps]
 
     def _spellings(self) -> list[str | None]:
         count = self._compiled.get_vocab_size()

@@ -9,12 +9,11 @@ import numpy as np
 from tokenizers import AddedToken
 
 from explorer.core.errors import ExplorerError
-from explorer.core.frame import Frame, Slot
 from explorer.core.info import NativeChat
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints
-from explorer.formats.classes import ROLES
 from explorer.formats.config import TOKENIZER_CONFIG, ModelConfig, reflag, token_id_of
+from explorer.formats.layouts import frame_of
 from explorer.formats.refusals import unsupported_class
 from explorer.formats.sentencepiece_classes import CHATGLM_ROLES, Rules, rules_for
 from explorer.formats.sentencepiece_engine import SentencePieceEngine
@@ -76,7 +75,7 @@ def assemble(files: Files, file: str) -> Tokenizer:
     info = config.info("SentencePiece", special_tokens=rules.roles, notes=notes, native_chat=native_chat)
     if rules.pads_left and not config.tokenizer.get("padding_side"):
         info = replace(info, padding_side="left")
-    return Tokenizer(engine, Frame(*(_slots(layout, roles, engine) for layout in frame)), info)
+    return Tokenizer(engine, frame_of(frame, roles, engine), info)
 
 
 def _maker(pieces: Pieces) -> str | None:
@@ -124,19 +123,3 @@ def _space_before(pieces: Pieces, rules: Rules, config: ModelConfig) -> Literal[
         return "never"
     each = config.setting("legacy", bool, False) if rules.spaces_each is None else rules.spaces_each
     return "always" if each else "first"
-
-
-def _slots(layout: str, roles: dict[str, str], engine: SentencePieceEngine) -> tuple[Slot, ...]:
-    slots = []
-    for word, optional, type_id in re.findall(r"(\S+?)(\??)(?::(\d))?(?: |$)", layout):
-        if word in ("A", "B"):
-            slots.append(Slot(sequence="AB".index(word), type_id=int(type_id or 0)))
-            continue
-        role = f"{word}_token"
-        if (token_id := engine.token_id(roles.get(role, "" if role in ROLES else word))) is None:
-            raise ExplorerError(
-                f"{TOKENIZER_CONFIG} asks for the token {word[:40]!r} around each text, and {engine.pieces.file} "
-                "has no such token. Correct the config."
-            )
-        slots.append(Slot((token_id,), type_id=int(type_id or 0), unless_typed=bool(optional)))
-    return tuple(slots)

@@ -58,7 +58,7 @@ class StagedEngine(PipelineEngine):
     def __init__(self, spec: tokenizers.Tokenizer, stages: Sequence[Step], *, algorithm: str | None = None) -> None:
         """`spec` has no pre-tokenizer, and `stages` are `elementary` steps to run in its place."""
         super().__init__(spec, algorithm=algorithm)
-        self._steps = list(stages)
+        self.staged_steps = list(stages)
         with engine_errors("This tokenizer's pre-tokenizer can't be built ({reason}). Fetch its files again."):
             self._splitters = [None if step["type"] in REWRITES else _splitter(step) for step in stages]
 
@@ -81,7 +81,7 @@ class StagedEngine(PipelineEngine):
         return Stream(b"".join(words), starts, starts[np.array([type(item) is int for item in items], bool)])
 
     def with_prefix_space(self, add: bool) -> Engine:
-        stages = [step for step in self._steps if add or step["type"] != "PrefixSpace"]
+        stages = [step for step in self.staged_steps if add or step["type"] != "PrefixSpace"]
         scheme = {"prepend": "always" if add else "never"}
         stages = [step | scheme if step["type"] == "Metaspace" else step for step in stages]
         types = {step["type"] for step in stages}
@@ -90,10 +90,7 @@ class StagedEngine(PipelineEngine):
         return type(self)(self._spec, stages, algorithm=self.algorithm)
 
     def _like(self, spec: tokenizers.Tokenizer) -> Engine:
-        return type(self)(spec, self._steps, algorithm=self.algorithm)
-
-    def _stages(self) -> list[Step]:
-        return [*super()._stages(), *self._steps]
+        return type(self)(spec, self.staged_steps, algorithm=self.algorithm)
 
     def _bytes_of(self, item: Item) -> bytes:
         notation = self.vocabulary.notation
@@ -131,7 +128,7 @@ class StagedEngine(PipelineEngine):
         items = self._segments(text, split_special_tokens)
         # Metaspace's "first" marks a word only if it holds the text's very first character.
         at_start = self._segments(text[:1] + "0", True) != self._segments("0", True)
-        for step, splitter in zip(self._steps, self._splitters, strict=True):
+        for step, splitter in zip(self.staged_steps, self._splitters, strict=True):
             if not items:
                 break
             words, head = _distinct_words(items), items[0]

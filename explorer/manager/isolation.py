@@ -35,7 +35,7 @@ def _is_familiar(engine: Engine) -> bool:
     # The other engines take no patterns from their files.
     if not isinstance(engine, PipelineEngine):
         return True
-    stages, decoding = engine._stages(), steps(engine.spec().decoder)
+    stages, decoding = engine.stages(), steps(engine.spec().decoder)
     return max(len(stages), len(decoding)) <= MOST_STEPS and all(map(_is_familiar_step, stages + decoding))
 
 
@@ -70,6 +70,7 @@ class IsolatedEngine(Engine):
         self._engine = engine
         self.algorithm, self.added_tokens = engine.algorithm, engine.added_tokens
         self.fuses_unknown, self.spec_caveat = engine.fuses_unknown, engine.spec_caveat
+        self.staged_steps = engine.staged_steps
         self._worker = Worker()
         self._turn = threading.Lock()
         weakref.finalize(self, self._worker.kill)

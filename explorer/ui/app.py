@@ -85,7 +85,7 @@ def launch(
             footer_links=["api"],
             favicon_path=STATIC / "icon.svg",
             theme=gr.themes.Base(primary_hue="indigo", neutral_hue="zinc", **fonts),
-            head='<link rel="stylesheet" href="explorer/static/style.css"><link rel="icon" href="explorer/static/icon.svg">',
+            head='<link rel="stylesheet" href="explorer/static/style.css">',
             app_kwargs={
                 "routes": [*routes(Exchange(manager, tabs)), *api.routes()],
                 "middleware": [Middleware(Guard, hosted=manager.hosted)],

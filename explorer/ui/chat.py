@@ -33,6 +33,7 @@ from explorer.ui.nodes import (
     text_box,
     toggle,
     upload_button,
+    whitespace_toggle,
 )
 from explorer.ui.page import Field, Page, Tab, action
 from explorer.ui.report import report
@@ -165,7 +166,7 @@ def _token_side(page: Page, prompt: Prompt | None, blocked: Child) -> Child:
         segments(page, "Shading", "chat_shading", {"parts": "Parts", "mask": "Loss mask"}),
         spacer(),
         segments(page, "View", "chat_mode", MODES),
-        toggle(page, "·↵", "chat_whitespace", aria_label="Show whitespace", title="Show whitespace"),
+        whitespace_toggle(page, "chat_whitespace"),
         key="looks",
     )
     if prompt is None:

@@ -30,6 +30,7 @@ from explorer.ui.nodes import (
     spacer,
     stat,
     toggle,
+    whitespace_toggle,
 )
 from explorer.ui.page import Field, Page, Tab, action
 from explorer.ui.report import cell, report
@@ -161,9 +162,7 @@ def _tools(page: Page) -> Child:
     changed = not page["add_special_tokens"] or page["split_special_tokens"]
     return [
         segments(page, "View", "compare_mode", {"text": "Text", "ids": "Ids"}),
-        toggle(
-            page, "·↵", "whitespace", aria_label="Show whitespace", title="Show whitespace and invisible characters"
-        ),
+        whitespace_toggle(page, "whitespace"),
         toggle(page, "Options (changed)" if changed else "Options", "compare_options_open"),
         toggle(page, "Check ids", "compare_ids_open", title="Paste ids from another runtime"),
     ]

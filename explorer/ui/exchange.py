@@ -84,7 +84,8 @@ class Exchange:
         if not isinstance(view, TokenView):
             return {"resend": True}
         if "blocks" in request:
-            return {"blocks": view.blocks(*request["blocks"], request["held"])}
+            first, last = request["blocks"]
+            return {"blocks": view.blocks(first, last, request["held"])}
         token = request["token"] if "token" in request else (view.tokens_at(request["unit"], request["unit"]) or [0])[0]
         block = view.block_of(token)
         return {"blocks": view.blocks(block - 1, block + 2, request["held"]), "token": token}

@@ -25,6 +25,7 @@ from explorer.ui.nodes import (
     stat,
     toggle,
     upload_button,
+    whitespace_toggle,
 )
 from explorer.ui.page import Field, Page, Tab, action
 from explorer.ui.token_view import MODES, TokenView, token_details, token_view
@@ -144,9 +145,7 @@ def _tools(page: Page) -> Child:
     changed = model_inputs.changed_count(page)
     return [
         segments(page, "View", "mode", MODES),
-        toggle(
-            page, "·↵", "whitespace", aria_label="Show whitespace", title="Show whitespace and invisible characters"
-        ),
+        whitespace_toggle(page, "whitespace"),
         toggle(page, f"Options ({changed})" if changed else "Options", "options_open"),
         menu(
             "Import",

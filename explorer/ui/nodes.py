@@ -99,6 +99,10 @@ def toggle(page: Page, label: str, field: str, **attributes: Any) -> Node:
     return button(label, set_field, field, not page[field], aria_pressed=str(page[field]).lower(), **attributes)
 
 
+def whitespace_toggle(page: Page, field: str) -> Node:
+    return toggle(page, "·↵", field, aria_label="Show whitespace", title="Show whitespace and invisible characters")
+
+
 def fold(page: Page, label: Child, field: str, content: Callable[[], Child]) -> Node:
     """A section that opens with a true `field`. While it is shut, its content costs nothing."""
     opener = button(label, set_field, field, not page[field], look="opener", aria_expanded=str(page[field]).lower())

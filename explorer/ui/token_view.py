@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from explorer.core.encoding import Encoding, Run
 from explorer.core.tokenizer import Tokenizer
@@ -109,7 +110,7 @@ class TokenView:
     def _key(self, window: slice) -> str:
         """A hash of everything that a block is made from."""
         encoding, tokens = self.encoding, slice(max(window.start - 1, 0), window.stop)
-        arrays = [encoding.ids, encoding.offsets, encoding.byte_offsets, encoding.kind_codes]
+        arrays: list[NDArray[Any]] = [encoding.ids, encoding.offsets, encoding.byte_offsets, encoding.kind_codes]
         arrays += [encoding.word_numbers, encoding.type_ids] if self.model_input else []
         parts: list[Any] = [_serial(encoding.tokenizer), self.mode, self.whitespace, window.start]
         parts += [array[tokens].tobytes() for array in arrays]
