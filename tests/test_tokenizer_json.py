@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tokenizers import AddedToken
 
 import explorer
+from explorer.core.pipeline import CHARACTERS_PER_COMPILED_TOKEN
 from explorer.core.vocabulary import BYTE_ALPHABET
 from explorer.formats.assembly import byte_level_step, replace_step, sequence
 from explorer.formats.rank_patterns import LLAMA3, TEKKEN
@@ -210,3 +211,27 @@ def test_llamas_pattern_is_corrected_only_on_tekkens_vocabulary(load, first_byte
     tokenizer = load(tiny.spec(model, [], pre_tokenizer=sequence("pretokenizers", [split_step(pattern), BYTES])))
     assert tokenizer.encode("abCd12").word_ids == words
     assert any("Tekken" in note for note in tokenizer.info.notes) == corrected
+
+
+@pytest.mark.parametrize(
+    ("merges", "settings"),
+    [
+        ([], {}),
+        ([["!", "▁"], ["!▁", "a"]], {}),
+        ([["<0x0A>", "▁"]], {}),
+        ([["<unk>", "▁"]], {"byte_fallback": False}),
+        ([], {"byte_fallback": False, "unk_token": None}),
+        ([], {"ignore_merges": True}),
+    ],
+    ids=["plain", "a space inside", "a byte merges", "unknown merges", "characters dropped", "whole words"],
+)
+@pytest.mark.parametrize("pre_tokenizer", [None, split_step(" ", "MergedWithPrevious", literal=True)])
+def test_a_long_text_with_no_word_split_gets_the_ids_of_the_whole(load, merges, settings, pre_tokenizer):
+    spec = tiny.fallback_bpe() | {"pre_tokenizer": pre_tokenizer}
+    model = spec["model"] | settings
+    model["merges"] = merges + model["merges"]
+    model["vocab"] = tiny.numbered([*model["vocab"], *map("".join, merges), "▁a"])
+    engine = load(spec | {"model": model}).engine
+    text = "".join(random.Random(0).choices(FRAGMENTS, k=CHARACTERS_PER_COMPILED_TOKEN * len(model["vocab"])))
+    whole = engine.spec().compile().encode(text).ids
+    assert engine.encode(text).tolist() == engine.encode_batch([text])[0].tolist() == whole

@@ -3,14 +3,14 @@
 import copy
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import tokenizers
 from numpy.typing import NDArray
-from tokenizers import AddedToken, CompiledTokenizer, piece_normalizers
+from tokenizers import AddedToken, CompiledTokenizer, piece_normalizers, pre_tokenizers
 
 from explorer.core import limits
 from explorer.core.engine import Engine, Stream
@@ -25,10 +25,13 @@ from explorer.core.vocabulary import (
     edges_of,
     utf8_widths,
 )
+from explorer.core.words import harmless_split
 
 FAILED = "This tokenizer's pipeline failed on the text ({reason}). Check its tokenizer.json, or try a shorter text."
 # The probe's ids: 0-255 for a byte that starts a word, 256-511 for one that continues it, then added tokens.
 CONTINUING, FIRST_ADDED = 256, 512
+#: Compiling takes as long for each token of a vocabulary as `_by_words` saves on this many characters.
+CHARACTERS_PER_COMPILED_TOKEN = 25
 
 
 def steps(component: tokenizers.Component | None) -> list[dict[str, Any]]:
@@ -58,6 +61,7 @@ class PipelineEngine(Engine):
         self._spec.padding = self._spec.truncation = self._spec.post_processor = None
         with engine_errors("This tokenizer can't be built ({reason}). Fetch its files again, or use its original."):
             self._compiled = self._spec.compile()
+        self._characters_to_go = CHARACTERS_PER_COMPILED_TOKEN * self._compiled.get_vocab_size()
         self.algorithm = algorithm or type(spec.model).__name__
         self.added_tokens = self._compiled.added_tokens
         # The library knows a token that is matched in normalized text only by its normalized spelling.
@@ -69,12 +73,30 @@ class PipelineEngine(Engine):
         return not isinstance(model, tokenizers.models.BPE) or b'"fuse_unk":true' in model.__getstate__()
 
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
-        return _run(self._compiled, text, split_special_tokens)
+        return _run(self._compiled_for(len(text)), text, split_special_tokens)
 
     def encode_batch(self, texts: Sequence[str], *, split_special_tokens: bool = False) -> list[Ints]:
+        compiled = self._compiled_for(sum(map(len, texts)))
         with engine_errors(FAILED):
-            encodings = self._compiled.encode_batch(texts, encode_special_tokens=split_special_tokens)
+            encodings = compiled.encode_batch(texts, encode_special_tokens=split_special_tokens)
         return [_ids(encoding) for encoding in encodings]
+
+    def _compiled_for(self, characters: int) -> CompiledTokenizer:
+        """Both give the same ids. The second is compiled once it would have paid for itself."""
+        self._characters_to_go -= characters
+        return self._compiled if self._characters_to_go > 0 else self._by_words
+
+    @cached_property
+    def _by_words(self) -> CompiledTokenizer:
+        """Llama 2 and its kin give BPE the whole text as one word. Cut where no token can cross, it is much quicker."""
+        splits = steps(self._spec.pre_tokenizer)
+        # Gemma splits on the spaces that it has just replaced.
+        is_whole = self.algorithm == "BPE" and all(step.get("pattern") == {"String": " "} for step in splits)
+        if not is_whole or self._model_settings()("ignore_merges") or not (split := harmless_split(self.vocabulary)):
+            return self._compiled
+        spec = self.spec()
+        spec.pre_tokenizer = pre_tokenizers.Sequence([spec.pre_tokenizer, split]) if spec.pre_tokenizer else split
+        return spec.compile()
 
     def decode(self, ids: Ints) -> str:
         with engine_errors(FAILED):
@@ -122,7 +144,7 @@ class PipelineEngine(Engine):
             spec = tokenizers.Tokenizer.from_str(json.dumps(json.loads(spec.to_str()) | {"normalizer": normalizer}))
         return self._like(spec)
 
-    def read_vocabulary(self) -> Vocabulary:
+    def _model_settings(self) -> Callable[..., Any]:
         # The model's flags have no getters, and parsing all of its JSON would take longer than loading it did.
         state = self._spec.model.__getstate__()
 
@@ -130,7 +152,10 @@ class PipelineEngine(Engine):
             match = re.search(f'[{{,]"{name}":({value})'.encode(), state)
             return json.loads(match[1]) if match else None
 
-        stages = self.stages()
+        return setting
+
+    def read_vocabulary(self) -> Vocabulary:
+        setting, stages = self._model_settings(), self.stages()
         byte_level = bool(setting("byte_level")) or any(step["type"] == "ByteLevel" for step in stages)
         notation = Notation(
             byte_level=byte_level,

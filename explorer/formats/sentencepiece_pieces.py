@@ -16,6 +16,7 @@ from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.core.pipeline import PipelineEngine
 from explorer.core.vocabulary import Ints, code_points
+from explorer.core.words import glue_of, word_split
 from explorer.formats.merges import last_merges
 
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
@@ -92,19 +93,15 @@ class Pieces:
 
     @cached_property
     def glue(self) -> str:
-        """The characters that some piece has before a space. After any other, a space starts a new token."""
-        spaced = (piece for piece in self.of_type(NORMAL, USER_DEFINED, UNUSED) if self.space in piece[1:])
-        return "".join(sorted({word[-1] for piece in spaced for word in piece.split(self.space)[:-1] if word}))
+        return glue_of(self.of_type(NORMAL, USER_DEFINED, UNUSED), self.space)
 
     @cached_property
     def word_split(self) -> tokenizers.pre_tokenizers.Split | None:
         """Cuts normalized text where no token can cross."""
-        space = self.space
         # Without a piece for it, a space could be inside an unknown token.
-        if self.space_follows or space not in self.of_type(NORMAL, USER_DEFINED):
+        if self.space_follows or self.space not in self.of_type(NORMAL, USER_DEFINED):
             return None
-        word = f"(?:[{literal(self.glue)}]{space}*|[^{space}])+" if self.glue else f"[^{space}]+"
-        return tokenizers.pre_tokenizers.Split(tokenizers.Regex(f"{space}*{word}|{space}+"))
+        return word_split(self.space, self.glue)
 
     @cached_property
     def merges(self) -> list[tuple[str, str]]:
@@ -172,12 +169,3 @@ def _damage(file: str) -> Iterator[None]:
         yield
     except (DecodeError, RuntimeError, ValueError, OSError, IndexError) as error:
         raise ExplorerError(f"{file} is cut short or damaged ({str(error)[:200]}). Fetch it again.") from None
-
-
-def literal(text: str) -> str:
-    r"""Text as a regex that Rust's engine and Oniguruma read alike, in a class or outside one.
-
-    >>> print(literal("<a-é>"))
-    \x{3C}a\x{2D}é\x{3E}
-    """
-    return "".join(char if char.isalnum() or char == "▁" else f"\\x{{{ord(char):X}}}" for char in text)

@@ -6,7 +6,8 @@ import tokenizers
 from tokenizers import Regex, decoders, models, normalizers, piece_normalizers, pre_tokenizers
 
 from explorer.core.errors import engine_errors
-from explorer.formats.sentencepiece_pieces import UNUSED, USER_DEFINED, literal
+from explorer.core.words import literal
+from explorer.formats.sentencepiece_pieces import UNUSED, USER_DEFINED
 
 if TYPE_CHECKING:
     from explorer.formats.sentencepiece_engine import SentencePieceEngine

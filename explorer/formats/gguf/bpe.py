@@ -11,7 +11,8 @@ from tokenizers import Regex, decoders, models, piece_normalizers, pre_tokenizer
 from explorer.core.errors import ExplorerError
 from explorer.core.pipeline import PipelineEngine
 from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, code_points, edges_of
-from explorer.formats.gguf.engine import BYTE_TOKENS, MARK, NO_IDS, Model, marked_spec
+from explorer.core.words import MARK
+from explorer.formats.gguf.engine import BYTE_TOKENS, NO_IDS, Model, marked_spec
 from explorer.formats.gguf.pre_types import ENDING, PRE_TYPES, Before
 from explorer.formats.gguf.tokens import Tokens
 from explorer.formats.gguf.unicode import as_known, has_later_characters

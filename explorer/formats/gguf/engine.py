@@ -15,10 +15,10 @@ from tokenizers import AddedToken, decoders, normalizers
 
 from explorer.core.engine import Engine, Stream
 from explorer.core.vocabulary import BYTE_ALPHABET, BYTE_TOKEN, Ints, Notation, Vocabulary, edges_of
+from explorer.core.words import MARK
 from explorer.formats.gguf.partition import Partition, can_overlap
 from explorer.formats.gguf.tokens import BYTE, CONTROL, NORMAL, UNKNOWN, USER_DEFINED, Tokens
 
-MARK = "▁"
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 BYTE_OF = {letter: bytes([byte]) for byte, letter in enumerate(BYTE_ALPHABET)}
 NO_IDS = np.zeros(0, np.int64)

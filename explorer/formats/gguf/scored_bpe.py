@@ -9,7 +9,8 @@ from tokenizers import models
 
 from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import Ints
-from explorer.formats.gguf.engine import BYTE_TOKENS, MARK, Model, marked_spec
+from explorer.core.words import MARK
+from explorer.formats.gguf.engine import BYTE_TOKENS, Model, marked_spec
 from explorer.formats.gguf.tokens import BYTE, CONTROL, NORMAL, UNKNOWN, Tokens
 from explorer.formats.sentencepiece_pieces import Pieces
 

@@ -15,7 +15,8 @@ from tokenizers import Regex, models, normalizers, pre_tokenizers
 from explorer.core.errors import ExplorerError
 from explorer.core.pipeline import PipelineEngine
 from explorer.core.vocabulary import Ints
-from explorer.formats.gguf.engine import MARK, Model, marked_spec
+from explorer.core.words import MARK
+from explorer.formats.gguf.engine import Model, marked_spec
 from explorer.formats.gguf.tokens import NORMAL, UNKNOWN, UNUSED, USER_DEFINED, Tokens
 
 #: No token holds this, since llama.cpp reads tokens as C strings.

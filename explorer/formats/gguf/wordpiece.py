@@ -11,7 +11,8 @@ from tokenizers import Regex, models, normalizers, pre_tokenizers
 from explorer.core import limits
 from explorer.core.pipeline import PipelineEngine
 from explorer.core.vocabulary import Ints, Notation, edges_of
-from explorer.formats.gguf.engine import MARK, Model, marked_spec
+from explorer.core.words import MARK
+from explorer.formats.gguf.engine import Model, marked_spec
 from explorer.formats.gguf.tokens import Tokens
 from explorer.formats.gguf.unicode import has_later_characters
 
