@@ -1,9 +1,10 @@
 """`compare` on a megabyte, and `diff` of two 150k vocabularies: python -m benchmarks.compare"""
 
 import time
+from functools import partial
 
 import explorer
-from benchmarks.harness import KINDS, MB, header, milliseconds, real_files, sample, show
+from benchmarks.harness import KINDS, MB, each_once, header, real_files, samples, show, time_offsets
 from explorer.analysis.compare import compare
 from explorer.analysis.diff import diff
 
@@ -18,9 +19,9 @@ def main():
     header()
     cases = [(kind, llama, MB) for kind in KINDS] + [("mixed", llama, 10 * MB), ("mixed", bert, MB)]
     for kind, other, size in cases:
-        text = sample(kind, size)
-        ours = milliseconds(lambda text=text, other=other: align(qwen, other, text), 3)
-        floor = milliseconds(lambda text=text, other=other: [each.encode(text).offsets for each in (qwen, other)], 3)
+        texts = samples(kind, size)
+        ours = each_once(partial(align, qwen, other), texts)
+        floor = sum(time_offsets(each, [text[4:] for text in texts]) for each in (qwen, other))
         show(f"compare qwen3 with {other.name}, {size // MB} MB of {kind}", ours, "both sides' offsets", floor, "")
 
     print("\n| diff | tokens | probes | kinds | load (s) | diff (s) | target |\n|---|--:|--:|--:|--:|--:|---|")

@@ -6,7 +6,7 @@ import sys
 import tempfile
 
 import explorer
-from benchmarks.harness import KINDS, header, milliseconds, real_files, sample, show
+from benchmarks.harness import KINDS, header, milliseconds, real_files, samples, show, time_offsets
 from tests.support.reference import in_reference, reference_python
 
 #: A name, a folder, the kinds of text, and the target.
@@ -14,15 +14,16 @@ CASES = [
     ("Llama 3.1", "llama-3.1", KINDS, "30×"),
     ("Qwen3", "qwen3", ["mixed"], "30×"),
     ("GPT-2", "gpt2", ["mixed"], "30×"),
+    ("Mistral 7B", "mistral-v1", ["mixed"], "5×"),
+    ("Gemma 3", "gemma3", ["mixed", "one line"], "5×"),
     ("BERT", "bert-uncased", KINDS, "5×"),
     ("T5", "flan-t5", KINDS, "5×"),
     ("XLM-R", "xlm-roberta", KINDS, "5×"),
 ]
 COLD_TEXT = "The quick brown fox"
 
-# The better of two runs, since five of each would take minutes.
 TIME_TOKENIZERS = """
-import timeit, tokenizers
+import statistics, timeit, tokenizers
 tokenizer = tokenizers.Tokenizer.from_file(request["file"])
 tokenizer.no_truncation()
 
@@ -30,7 +31,8 @@ def work(text):
     encoding = tokenizer.encode(text, add_special_tokens=False)
     return encoding.ids, encoding.offsets
 
-answer = [1000 * min(timeit.repeat(lambda: work(text), number=1, repeat=2)) for text in request["texts"]]
+times = [[timeit.timeit(lambda: work(text), number=1) for text in texts] for texts in request["texts"]]
+answer = [1000 * statistics.median(each[1:]) for each in times]
 """
 COUNT_WITH_TRANSFORMERS = """
 import sys
@@ -40,16 +42,12 @@ print(len(AutoTokenizer.from_pretrained(sys.argv[1])(sys.argv[2]).input_ids))
 
 
 def megabytes():
-    texts = {kind: sample(kind) for kind in KINDS}
+    texts = {kind: samples(kind) for kind in KINDS}
     for name, folder, kinds, target in CASES:
         tokenizer = explorer.load(real_files() / folder)
         request = {"file": str(real_files() / folder / "tokenizer.json"), "texts": [texts[kind] for kind in kinds]}
         for kind, theirs in zip(kinds, in_reference(TIME_TOKENIZERS, request), strict=True):
-            show(f"{name}, {kind}", time_ours(tokenizer, texts[kind]), "tokenizers 0.23", theirs, target)
-
-
-def time_ours(tokenizer, text):
-    return milliseconds(lambda: tokenizer.encode(text, add_special_tokens=False).offsets)
+            show(f"{name}, {kind}", time_offsets(tokenizer, texts[kind]), "tokenizers 0.23", theirs, target)
 
 
 def cold_count(bytecode_folder):

@@ -6,10 +6,8 @@ from mistral_common.tokens.tokenizers.tekken import Tekkenizer
 from tiktoken_ext import openai_public
 
 import explorer
-from benchmarks.harness import KINDS, header, milliseconds, real_files, sample, show
+from benchmarks.harness import KINDS, each_once, header, real_files, samples, show, time_offsets
 from explorer.formats.ranks import parse
-
-REPEATS = 3
 
 
 def with_tiktoken(encoding):
@@ -44,10 +42,10 @@ CASES = [
 ]
 
 
-def compare(work, tokenizer, peer, theirs, text, target):
-    ours = milliseconds(lambda: tokenizer.encode(text, add_special_tokens=False).offsets, REPEATS)
+def compare(work, tokenizer, peer, theirs, texts, target):
+    ours = time_offsets(tokenizer, texts)
     try:
-        show(work, ours, peer, milliseconds(lambda: theirs(text), REPEATS), target)
+        show(work, ours, peer, each_once(theirs, texts), target)
     except BaseException as error:
         # tiktoken's regex engine runs out of stack on a long run of spaces.
         if type(error).__name__ != "PanicException" and not isinstance(error, ValueError):
@@ -56,7 +54,7 @@ def compare(work, tokenizer, peer, theirs, text, target):
 
 
 def main():
-    texts = {kind: sample(kind) for kind in KINDS}
+    texts = {kind: samples(kind) for kind in KINDS}
     header()
     for name, file, peer, load_theirs, kinds, target in CASES:
         tokenizer, theirs = explorer.load(real_files() / file), load_theirs(real_files() / file)

@@ -17,8 +17,8 @@ def main():
     tokenizers = [explorer.load(harness.real_files() / name) for name in names]
     print("\n| 1 MB to ids and offsets (ms) | " + " | ".join(names) + " |\n|---|" + "--:|" * len(names))
     for kind in harness.KINDS:
-        text = harness.sample(kind)
-        times = [harness.milliseconds(lambda t=t, text=text: t.encode(text).offsets, repeats=3) for t in tokenizers]
+        texts = harness.samples(kind)
+        times = [harness.time_offsets(tokenizer, texts) for tokenizer in tokenizers]
         print(f"| {kind} | " + " | ".join(f"{time:,.0f}" for time in times) + " |", flush=True)
 
 

@@ -43,9 +43,9 @@ def code():
     return "".join(file.read_text(encoding="utf-8") for file in files)
 
 
-def sample(kind="mixed", size=MB):
+def sample(kind="mixed", size=MB, seed=0):
     """About `size` bytes of one kind of text. A source that runs out is repeated."""
-    rng = random.Random(0)
+    rng = random.Random(seed)
 
     def shuffled(*languages):
         lines = [line for language in languages for line in news()[language]]
@@ -65,21 +65,33 @@ def sample(kind="mixed", size=MB):
         "spaces": lambda: " ",
     }
     data = makers[kind]().encode()
-    return (data * (size // len(data) + 1))[:size].decode(errors="ignore")
+    return (data * (size // len(data) + 1))[seed:size].decode(errors="ignore")
+
+
+def samples(kind, size=MB):
+    """Texts for `each_once`. The engine remembers long words, so one text timed again would flatter it."""
+    return [sample(kind, size, seed) for seed in range(4)]
 
 
 KINDS = ["mixed", "prose", "code", "cjk", "thai", "emoji", "json", "base64", "one line", "one character", "spaces"]
 
 
 def milliseconds(work, repeats=5):
-    """The median of several runs, after one that warms up."""
-    work()
+    return each_once(lambda _: work(), range(repeats + 1))
+
+
+def each_once(work, inputs):
+    """The median time of `work` on these inputs, in milliseconds. The first only warms up."""
     times = []
-    for _ in range(repeats):
+    for each in inputs:
         start = time.perf_counter()
-        work()
+        work(each)
         times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1000
+    return statistics.median(times[1:]) * 1000
+
+
+def time_offsets(tokenizer, texts):
+    return each_once(lambda text: tokenizer.encode(text, add_special_tokens=False).offsets, texts)
 
 
 def show(work, ours, peer, theirs, target):

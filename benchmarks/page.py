@@ -5,6 +5,7 @@ python -m benchmarks.page [typing] [kinds] [scroll] [launch]
 
 import socket
 import statistics
+import string
 import subprocess
 import sys
 import time
@@ -89,7 +90,7 @@ def keystrokes(page, tokenizer, text, count):
     times = []
     while len(times) <= count:
         before = len(tokenizer.encode(text))
-        key = next(key for key in "q;7Z#x" if len(tokenizer.encode(text + key)) != before)
+        key = next(key for key in string.printable[:94] if len(tokenizer.encode(text + key)) != before)
         text += key
         page.evaluate(STOPWATCH, str(len(tokenizer.encode(text))))
         page.keyboard.press(key)
@@ -113,9 +114,11 @@ def typing(browser):
         user.context.close()
         peer.goto(peer_url)
         for size, target in [(1000, "2.5×"), (10_000, "10×"), (100_000, "100×")]:
-            text = sample("prose", size)
-            peer.fill("#text-input textarea", text)
-            peer.locator("#token-count", has_text=str(len(tokenizer.encode(text)))).wait_for(timeout=300_000)
+            text = sample("prose", size - 1) + "q"
+            # Gradio reports no input for a box that is only filled.
+            peer.fill("#text-input textarea", text[:-1])
+            peer.keyboard.press(text[-1], delay=500)
+            peer.locator("#token-count", has_text=str(len(tokenizer.encode(text)))).wait_for(timeout=100_000)
             peer.wait_for_timeout(1000)
             theirs = keystrokes(peer, tokenizer, text, 3 if size > 10_000 else 11)
             show(f"keystroke at {size // 1000} KB", times[size], "`gr.HighlightedText`", theirs, target)
