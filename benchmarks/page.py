@@ -3,9 +3,9 @@
 python -m benchmarks.page [typing] [kinds] [scroll] [launch]
 """
 
+import random
 import socket
 import statistics
-import string
 import subprocess
 import sys
 import time
@@ -87,19 +87,20 @@ def ours(*more):
 
 def keystrokes(page, tokenizer, text, count):
     """The median time of keys typed at the text's end, each of which changes the count."""
-    times = []
+    times, rng = [], random.Random(0)
     while len(times) <= count:
         before = len(tokenizer.encode(text))
-        key = next(key for key in string.printable[:94] if len(tokenizer.encode(text + key)) != before)
+        key = next(key for key in "q;7Z#x\n" if len(tokenizer.encode(text + key)) != before)
         text += key
         page.evaluate(STOPWATCH, str(len(tokenizer.encode(text))))
         page.keyboard.press(key)
         times.append(page.evaluate("window.timed"))
-        page.wait_for_timeout(100 + times[-1] / 2)
+        # Uneven, so that keys fall anywhere between two frames.
+        page.wait_for_timeout(rng.uniform(100, 150) + times[-1] / 2)
     return statistics.median(times[1:])
 
 
-def our_keystrokes(user, tokenizer, text, count=21):
+def our_keystrokes(user, tokenizer, text, count=41):
     user.write(text)
     user.page.wait_for_timeout(300)
     return keystrokes(user.page, tokenizer, text, count)
@@ -120,7 +121,7 @@ def typing(browser):
             peer.keyboard.press(text[-1], delay=500)
             peer.locator("#token-count", has_text=str(len(tokenizer.encode(text)))).wait_for(timeout=100_000)
             peer.wait_for_timeout(1000)
-            theirs = keystrokes(peer, tokenizer, text, 3 if size > 10_000 else 11)
+            theirs = keystrokes(peer, tokenizer, text, 3 if size > 10_000 else 41)
             show(f"keystroke at {size // 1000} KB", times[size], "`gr.HighlightedText`", theirs, target)
         show("keystroke at 1 MB", times[MB], "our own 1 KB", times[1000], "0.5×")
         peer.close()
