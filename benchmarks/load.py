@@ -73,6 +73,9 @@ def main():
         def run_corpus():
             assert not analyst.send(["corpus_inputs.add_files", "corpus_files", batch], tab="corpus").errors
 
+        def check_conversion():
+            assert not Typist(url).send(tab="compare", compare_question="conversion").errors
+
         lone = statistics.mean(classroom(url, [pupil]) for pupil in pupils[: len(SOURCES)])
         print("| sessions | 95th percentile (ms) | against one alone |\n|---|--:|--:|")
         print(f"| one | {lone:.1f} | |")
@@ -80,6 +83,7 @@ def main():
             "50": None,
             "50, while one loads Gemma 3": load_large,
             "50, while one runs a 100 MB corpus": run_corpus,
+            "50, while one checks a conversion": check_conversion,
         }
         for name, meanwhile in cases.items():
             took = classroom(url, pupils, meanwhile)

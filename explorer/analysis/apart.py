@@ -47,7 +47,7 @@ class Apart:
 
 @contextmanager
 def apart() -> Iterator[Apart]:
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as thread, Worker() as worker:
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as thread, Worker(background=True) as worker:
         yield Apart(Path(scratch), worker, thread)
 
 

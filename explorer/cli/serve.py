@@ -1,5 +1,6 @@
 """`serve`: the page."""
 
+import gc
 import os
 import signal
 import sys
@@ -42,6 +43,11 @@ def serve(args: Namespace) -> None:
     browser = args.browser and not os.environ.get("SPACE_ID")
     server = launch(manager, host=args.host, port=args.port, share=args.share, browser=browser)
     print(f"Tokenizer Explorer is at {server.url}{' (hosted mode)' * manager.hosted}. Ctrl+C stops it.", flush=True)
+    # A full collection walks all of Gradio's objects while every typist waits, and typing itself leaves no cycles.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # A keystroke gives up the interpreter many times, and each time waits this long behind another visitor's job.
+    sys.setswitchinterval(0.0005)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
         while not server.stopped.wait(1):

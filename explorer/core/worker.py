@@ -33,10 +33,12 @@ RETIRE_BYTES = 300 * MB
 class Worker:
     """One child, started on first use, for a job that keeps state between calls or may be cancelled.
 
-    After a limit is passed or `kill` is called, that state is gone and the next call starts a new child.
+    After a limit is passed or `kill` is called, that state is gone and the next call starts a new child. One that
+    is in the `background` gets only the processor time that others leave.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, background: bool = False) -> None:
+        self._background = background
         self.peak_bytes = 0
         self._process: Process | None = None
         self._verdict: ExplorerError | None = None
@@ -56,7 +58,7 @@ class Worker:
             self._verdict = None
             if self._process and self._process.poll() is not None:
                 self._discard()
-            process = self._process = self._process or _start()
+            process = self._process = self._process or _start(background=self._background)
             try:
                 pid = self._exchange(process, function.__module__, process.pid, limits.WORKER_WAIT, None)
                 failed, result = self._exchange(process, (job, time.value, memory.value), pid, time, memory)
@@ -144,21 +146,24 @@ class _Pool:
         self.idle: list[Worker] = []
 
 
-def _start() -> Process:
+def _start(*, background: bool) -> Process:
     # Not multiprocessing: it would run the user's script again in the child, and can't find a notebook's.
     command = [sys.executable, "-P", str(Path(__file__).with_name("worker_child.py")), *map(str, sys.path)]
     try:
-        return subprocess.Popen(
+        process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
             # Ctrl-C is for the parent to handle.
-            start_new_session=True,
+            process_group=0,
         )
     except OSError as error:
         raise ExplorerError(f"A worker process can't be started: {error.strerror}. Try again shortly.") from None
+    if background and hasattr(os, "setpriority"):
+        os.setpriority(os.PRIO_PROCESS, process.pid, 19)
+    return process
 
 
 def _resident_bytes(pid: int) -> int:

@@ -1,6 +1,5 @@
 """Keep a visitor's tokenizer from stalling the server: one with unfamiliar rules runs in a process of its own."""
 
-import os
 import threading
 import weakref
 from collections.abc import Sequence
@@ -51,8 +50,6 @@ class _NotLoaded(Exception):
 
 
 def _load(engine: Engine) -> None:
-    if hasattr(os, "nice"):
-        os.nice(19)
     tokenizers.set_max_threads(1)
     _in_child[:] = [engine]
 
@@ -71,7 +68,7 @@ class IsolatedEngine(Engine):
         self.algorithm, self.added_tokens = engine.algorithm, engine.added_tokens
         self.fuses_unknown, self.spec_caveat = engine.fuses_unknown, engine.spec_caveat
         self.staged_steps = engine.staged_steps
-        self._worker = Worker()
+        self._worker = Worker(background=True)
         self._turn = threading.Lock()
         weakref.finalize(self, self._worker.kill)
 

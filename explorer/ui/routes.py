@@ -22,7 +22,9 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 def as_json(value: Any, status: int = 200) -> Response:
     # ASCII, so that half a surrogate pair in a user's text can travel.
-    return Response(json.dumps(value, separators=(",", ":")), status, media_type="application/json")
+    return Response(
+        json.dumps(value, separators=(",", ":"), check_circular=False), status, media_type="application/json"
+    )
 
 
 def routes(exchange: Exchange) -> list[BaseRoute]:

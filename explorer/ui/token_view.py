@@ -20,8 +20,8 @@ from explorer.ui.glyphs import drawn
 from explorer.ui.nodes import Node, h, widget
 from explorer.ui.page import Page
 
-BLOCK_TOKENS = 256
-MOST_BLOCKS = 16
+BLOCK_TOKENS = 128
+MOST_BLOCKS = 32
 LONGEST_CELL = 400
 LONGEST_DETAIL = 80
 GRAPHEME = regex.compile(r"\X")
@@ -249,7 +249,7 @@ def token_view(
     """
     page.session.memos[f"view {view.name}"] = None, view
     shown = page.views.get(view.name) or {}
-    first, last = (int(number) for number in shown.get("blocks", (0, 1)))
+    first, last = (int(number) for number in shown.get("blocks", (0, 3)))
     if reveal and list(reveal) != shown.get("reveal") and not first <= (block := view.block_of(reveal[0])) <= last:
         first, last = block - 1, block + 1
     props = {

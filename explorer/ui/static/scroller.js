@@ -17,7 +17,7 @@ export class Scroller {
   }
 
   get range() {
-    return this.blocks.length ? [this.blocks[0].number, this.blocks.at(-1).number] : [0, 1];
+    return this.blocks.length ? [this.blocks[0].number, this.blocks.at(-1).number] : [0, 3];
   }
 
   // Each of `blocks` has a `number` and a `node`. What is on screen stays where it is.

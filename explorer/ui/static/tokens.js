@@ -6,7 +6,7 @@ import { announce, listeners } from "./marks.js";
 import { Scroller } from "./scroller.js";
 import * as store from "./store.js";
 
-const MOST_HELD = 64;
+const MOST_HELD = 128;
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 export class Tokens {
