@@ -144,3 +144,14 @@ def test_a_hostile_pattern_is_stopped_while_others_type(hosted, tmp_path, lower)
         assert "unfamiliar pattern's time" in stalled.result().errors
     lower("PATTERN_TIME", 30)
     assert hostile.send(text="the fox").count == 2
+
+
+def test_a_visitors_conversion_check_runs_outside_the_server(hosted, tmp_path, monkeypatch):
+    monkeypatch.delattr("explorer.analysis.diff.Trials")
+    visitor = Typist(hosted.url)
+    for field, words in {"tokenizer": ["the", "Ġfox"], "compare_b": ["the"]}.items():
+        folder = tiny.write_folder(tmp_path / field, tiny.byte_bpe(words, specials=()))
+        visitor.send(["picker.open_files", field, visitor.upload(*folder.iterdir())], tab="compare")
+    visitor.send(tab="compare", compare_question="conversion")
+    visitor.send(["conversion.copy_input", 0], tab="compare")
+    assert (visitor.errors, visitor.answer["copy"]["text"]) == ("", " f")

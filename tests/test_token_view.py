@@ -58,6 +58,6 @@ def test_blocks_with_one_key_are_the_same(any_tiny, start, one, other, end, opti
 
 
 def test_typing_at_the_end_leaves_earlier_blocks_with_the_browser(tiny_bpe):
-    held = [block["key"] for block in TokenView("view", tiny_bpe.encode("the fox\n" * 200)).blocks(0, 2)]
-    blocks = TokenView("view", tiny_bpe.encode("the fox\n" * 200 + "x")).blocks(0, 2, held)
+    held = [block["key"] for block in TokenView("view", tiny_bpe.encode("the fox\n" * 100)).blocks(0, 2)]
+    blocks = TokenView("view", tiny_bpe.encode("the fox\n" * 100 + "x")).blocks(0, 2, held)
     assert ["cells" in block for block in blocks] == [False, False, True]

@@ -2,13 +2,15 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import partial
 from itertools import chain, islice, zip_longest
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from explorer.analysis import probes
+from explorer.analysis.apart import apart
 from explorer.analysis.causes import Cause, Stage, cause_of, quoted, renumbered
 from explorer.analysis.overlap import Overlap, overlap
 from explorer.analysis.rules import SUSPECTS, Rules, compare_rules, contests
@@ -118,6 +120,17 @@ def diff(
     findings.sort(key=lambda finding: (not finding.in_your_text, get_args(Stage).index(finding.stage)))
     described = settings(a, b), added_tokens(a, b), template_changes(a, b)
     return Diff(a, b, findings, tried, seen, tokens, rules, *described)
+
+
+def diff_apart(a: Tokenizer, b: Tokenizer, texts: Sequence[str], *, progress: Callable[[str], None]) -> Diff:
+    """`diff` in a process of its own, which takes a little longer and holds up no other thread."""
+    with apart() as process:
+        return Diff(a, b, *process.run(partial(_without_tokenizers, a, b, texts), lambda: progress("")))
+
+
+def _without_tokenizers(a: Tokenizer, b: Tokenizer, texts: Sequence[str]) -> list[Any]:
+    result = diff(a, b, texts)
+    return [getattr(result, field.name) for field in fields(result)[2:]]
 
 
 def _targeted(a: Tokenizer, b: Tokenizer, tokens: Overlap, rules: Rules) -> list[str]:

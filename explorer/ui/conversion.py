@@ -2,7 +2,7 @@
 
 import json
 
-from explorer.analysis.diff import Diff, Finding, diff
+from explorer.analysis.diff import Diff, Finding, diff, diff_apart
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports.diff import KINDS_SHOWN, bug_report, diff_details, diff_json, diff_summary, finding_report
@@ -17,7 +17,8 @@ def findings(page: Page, a: Tokenizer, b: Tokenizer) -> Child:
     # The check takes seconds, so it keeps the text that it started with until it is asked to run again.
     text = page["text"]
     tried = page.memo("conversion text", (a, b), lambda: text)
-    job = page.job(JOB, (a, b, tried), lambda job: diff(a, b, [tried] if tried else [], progress=job.report))
+    check = diff_apart if page.manager.hosted else diff
+    job = page.job(JOB, (a, b, tried), lambda job: check(a, b, [tried] if tried else [], progress=job.report))
     if job.running:
         return row(progress(job, "Checking"), button("Cancel", set_field, "compare_question", "text"), key="progress")
     if job.result is None:
