@@ -20,6 +20,7 @@ GUARD = "0"
 # Stands between texts that are normalized in one go.
 DIVIDER = "qzjq"
 UNMEASURED, BLANK = -2, -1
+MOST_REMEMBERED, LONGEST_REMEMBERED = 20_000, 8
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Meter:
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
+        self._remembered: dict[str, list[int]] = {}
 
     @cached_property
     def shapes(self) -> Shapes:
@@ -68,7 +70,7 @@ class Meter:
         if yields.min(initial=0) == UNMEASURED:
             new = _distinct(codes[yields == UNMEASURED])
             chars = [chr(code) for code in new.tolist()]
-            ink, spaces, unknown = np.minimum(self.measure(chars), np.iinfo(np.int16).max)
+            ink, spaces, unknown = np.minimum(self._measure(chars), np.iinfo(np.int16).max)
             blank = (ink == 0) & ((spaces > 0) | np.array([char.isspace() for char in chars]))
             self.unknown_ink[new] = unknown
             table[new] = np.where(blank, BLANK, ink)
@@ -77,6 +79,17 @@ class Meter:
 
     def measure(self, units: list[str]) -> tuple[Ints, Ints, Ints]:
         """The ink, the whitespace and the unknown part of the ink that each piece of text yields."""
+        found = {unit: self._remembered.get(unit) for unit in units}
+        if new := [unit for unit, amounts in found.items() if amounts is None]:
+            measured = dict(zip(new, np.transpose(self._measure(new)).tolist(), strict=True))
+            found |= measured
+            self._remembered.update(item for item in measured.items() if len(item[0]) <= LONGEST_REMEMBERED)
+            if len(self._remembered) > MOST_REMEMBERED:
+                self._remembered = {}
+        ink, spaces, unknown = np.array([found[unit] for unit in units], np.int64).reshape(-1, 3).T.copy()
+        return ink, spaces, unknown
+
+    def _measure(self, units: list[str]) -> tuple[Ints, Ints, Ints]:
         texts, vocabulary = [GUARD + unit + GUARD for unit in ["", *units]], self.engine.vocabulary
         try:
             encoded = self.engine.encode_batch(texts, split_special_tokens=True)

@@ -149,7 +149,8 @@ class PipelineEngine(Engine):
         state = self._spec.model.__getstate__()
 
         def setting(name: str, value: str = r'true|"(?:[^"\\]|\\.)*"') -> Any:
-            match = re.search(f'[{{,]"{name}":({value})'.encode(), state)
+            # The name comes first, since a pattern that starts with plain text is found many times sooner.
+            match = re.search(f'"{name}":(?<=[{{,]"{name}":)({value})'.encode(), state)
             return json.loads(match[1]) if match else None
 
         return setting
