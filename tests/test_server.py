@@ -155,3 +155,10 @@ def test_a_visitors_conversion_check_runs_outside_the_server(hosted, tmp_path, m
     visitor.send(tab="compare", compare_question="conversion")
     visitor.send(["conversion.copy_input", 0], tab="compare")
     assert (visitor.errors, visitor.answer["copy"]["text"]) == ("", " f")
+
+
+def test_an_export_counts_all_its_windows_against_the_limit(local, lower):
+    lower("EXPORT_TOKENS", 5)
+    visitor = Typist(local.url).send(["explore.export", "csv"], text="the fox" * 5, max_length="4")
+    assert visitor.answer["download"] == "tokens.csv"
+    assert "an export from the page" in visitor.send(["explore.export", "json"]).errors

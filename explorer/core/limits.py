@@ -68,6 +68,7 @@ CACHE_MEMORY = Limit("The memory for loaded tokenizers", 4000 * MB, "bytes", "Tr
 API_CALLS = Limit("The number of API calls at once", 32, "", "Try again in a moment.")
 API_TOKENS = Limit("The length of an API call's list of tokens", 2_000_000, "tokens", "Send parts, or use `count`.")
 API_RESULTS = Limit("The memory for uncollected API results", 500 * MB, "bytes", "Call again, and collect sooner.")
+EXPORT_TOKENS = Limit("The length of an export from the page", 2_000_000, "tokens", "Use the `tokenize` command.")
 HEAVY_JOBS = Limit("The number of heavy jobs running or waiting", 32, "", "Try again in a moment.")
 LINK = Limit("The length of a share link", 2 * MB, "bytes", "Browsers refuse longer ones: send the text as a file.")
 SEARCH_QUERY = Limit("The length of a vocabulary search", 1000, "", "Search for a part of it.")

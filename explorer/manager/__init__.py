@@ -94,10 +94,13 @@ class Manager:
             total -= other.memory
             other.empty()
 
+    def check_upload(self, session: Session, size: int) -> None:
+        limits.UPLOAD.check(session.uploaded_bytes + size)
+        limits.ALL_UPLOADS.check(sum(each.uploaded_bytes for each in list(self.sessions.values())) + size)
+
     def reserve_upload(self, session: Session, size: int) -> None:
         with self._lock:
-            limits.UPLOAD.check(session.uploaded_bytes + size)
-            limits.ALL_UPLOADS.check(sum(each.uploaded_bytes for each in self.sessions.values()) + size)
+            self.check_upload(session, size)
             session.uploaded_bytes += size
 
     @staticmethod

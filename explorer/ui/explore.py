@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+from explorer.core import limits
 from explorer.core.encoding import Encoding
 from explorer.core.errors import ExplorerError
 from explorer.core.text import parse_ids
@@ -236,6 +237,8 @@ def copy_ids(page: Page) -> None:
 @action
 def export(page: Page, kind: str) -> None:
     shaped = model_inputs.is_shaped(page)
+    windows = [_encoding(page), *_encoding(page).overflowing] if kind != "csv" else [_window(page)]
+    limits.EXPORT_TOKENS.check(sum(map(len, windows)))
     with page.manager.jobs.slot():
         if kind == "csv":
             # The BOM tells Excel that the file is UTF-8.

@@ -7,6 +7,7 @@ from explorer.ui.nodes import Child, button, h, notice, row, set_field, spacer
 from explorer.ui.page import Field, Page, action
 from explorer.ui.report import report
 
+BOX_CHARACTERS = 45
 FIELDS = {
     "info_open": Field(False, keep="reload"),
     #: The [field, path] pairs that a link asked for and the user hasn't agreed to.
@@ -22,7 +23,12 @@ def header(page: Page) -> Child:
         tokenizer = None
     is_open = page["info_open"]
     about = tokenizer is not None and button(
-        _summary(tokenizer), set_field, "info_open", not is_open, look="opener", aria_expanded=str(is_open).lower()
+        _summary(tokenizer, page["tokenizer"]),
+        set_field,
+        "info_open",
+        not is_open,
+        look="opener",
+        aria_expanded=str(is_open).lower(),
     )
     return [
         row(h("h1", "Tokenizer Explorer"), chooser, about, spacer(), button("Share", copy_link), key="top"),
@@ -39,9 +45,11 @@ def header(page: Page) -> Child:
     ]
 
 
-def _summary(tokenizer: Tokenizer) -> str:
+def _summary(tokenizer: Tokenizer, source: str) -> str:
+    # The box cuts off the end of a long path, which is where its name is.
+    name = f"{tokenizer.name[-BOX_CHARACTERS:]} · " if len(source) > BOX_CHARACTERS else ""
     chat = " · chat" if tokenizer.info.chat_templates or tokenizer.info.native_chat else ""
-    return f"{tokenizer.engine.algorithm} · {tokenizer.vocab_size:,} tokens{chat}"
+    return f"{name}{tokenizer.engine.algorithm} · {tokenizer.vocab_size:,} tokens{chat}"
 
 
 @action

@@ -65,7 +65,7 @@ def button(label: Child, function: Action, *arguments: Any, look: str = "", **at
 
 
 def upload_button(label: str, function: Action, *arguments: Any, multiple: bool = False, **attributes: Any) -> Node:
-    """Calls `function(page, *arguments, batch)` when the files have arrived. See `Page.uploaded`."""
+    """Calls `function(page, *arguments, batch)` when the files have arrived. Unless `multiple`, it takes one text."""
     chooser = h("input.unseen", type="file", multiple=multiple, data_upload=call(function, *arguments), **attributes)
     return h("label.plain", label, chooser)
 

@@ -12,6 +12,7 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Route
 from starlette.staticfiles import StaticFiles
 
+from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.manager.jobs import unexpected
 from explorer.ui.exchange import Exchange
@@ -36,6 +37,14 @@ def routes(exchange: Exchange) -> list[BaseRoute]:
             return await run_in_threadpool(lambda: as_json(answer(json.loads(body))))
 
         return endpoint
+
+    async def room(request: Request) -> Response:
+        # A browser reads no answer until it has sent the whole file, so it asks first.
+        asked = await request.json()
+        session = manager.session(asked["session"])
+        limits.TEXT.check(asked["size"] if asked["text"] else 0)
+        manager.check_upload(session, asked["size"])
+        return as_json({"session": session.id})
 
     async def upload(request: Request) -> Response:
         session = manager.session(request.headers["x-session"])
@@ -80,6 +89,7 @@ def routes(exchange: Exchange) -> list[BaseRoute]:
     endpoints = {
         "update": threaded(exchange.update),
         "blocks": threaded(exchange.blocks),
+        "room": room,
         "upload": upload,
         "download": download,
         "presence": presence,

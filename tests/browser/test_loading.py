@@ -1,6 +1,7 @@
 import base64
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import tiny
@@ -91,3 +92,22 @@ def test_a_tab_that_is_not_showing_does_no_work(user):
     with user.page.expect_response("**/explorer/update") as answered:
         user.write("typed")
     assert set(json.loads(answered.value.text())["trees"]) == {"header", "explore"}
+
+
+@pytest.mark.parametrize(("limit", "button"), [("TEXT", "Open a text file"), ("UPLOAD", "Open file")])
+def test_a_file_past_a_limit_is_refused_before_it_is_sent(user, lower, limit, button):
+    lower(limit, 1000)
+    sent = []
+    user.page.on("request", lambda request: sent.append(request.url))
+    file = {"name": "a.txt", "mimeType": "text/plain", "buffer": b"a" * 1001}
+    user.page.get_by_label(button).first.set_input_files(file)
+    expect(user.page.get_by_role("alert")).to_contain_text("over the limit")
+    assert not [url for url in sent if "/upload" in url]
+
+
+def test_a_refused_text_leaves_no_earlier_token_described(user, lower):
+    user.page.locator("#tokens .token").nth(1).click()
+    expect(user.page.locator(".token-details").first).to_contain_text("Models")
+    lower("TEXT", 1000)
+    user.write("a" * 1001)
+    expect(user.page.locator(".token-details").first).to_contain_text("Point at a token")

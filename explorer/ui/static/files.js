@@ -10,6 +10,11 @@ async function send(path, body) {
   return fetch(store.address(path), { method: "POST", body, headers: { "x-session": store.link.session } });
 }
 
+function take(answer) {
+  if (answer.refused) throw new Error(answer.refused);
+  store.link.session = answer.session;
+}
+
 // With `headerOnly`, a GGUF file is cut short: its tokenizer is at the start, and the server asks if it needs more.
 export async function upload(chosen, say, slice = FIRST_SLICE) {
   const batch = [...crypto.getRandomValues(new Uint32Array(3))].map((number) => number.toString(36)).join("");
@@ -18,10 +23,9 @@ export async function upload(chosen, say, slice = FIRST_SLICE) {
     if (cut) sliced.set(batch, [chosen, slice * 4]);
     const body = cut ? file.slice(0, slice) : file;
     const query = new URLSearchParams({ batch, name: file.name });
+    take(await store.post("room", { session: store.link.session, size: body.size, text: chosen.isText }));
     if (body.size > 5_000_000) say(`Sending ${file.name}…`);
-    const answer = await (await send(`upload?${query}`, body)).json();
-    if (answer.refused) throw new Error(answer.refused);
-    store.link.session = answer.session;
+    take(await (await send(`upload?${query}`, body)).json());
   }
   store.act([...JSON.parse(chosen.call), batch]);
 }

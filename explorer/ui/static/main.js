@@ -99,7 +99,8 @@ root.addEventListener("input", ({ target }) => {
 
 root.addEventListener("change", ({ target }) => {
   if (!target.dataset.upload || !target.files.length) return;
-  const chosen = { files: [...target.files], call: target.dataset.upload, headerOnly: "headerOnly" in target.dataset };
+  const { files, dataset, multiple } = target;
+  const chosen = { files: [...files], call: dataset.upload, headerOnly: "headerOnly" in dataset, isText: !multiple };
   upload(chosen, toast).catch((error) => complain(error.message));
   target.value = "";
 });

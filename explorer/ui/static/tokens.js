@@ -29,6 +29,7 @@ export class Tokens {
   }
 
   destroy() {
+    for (const look in this.marked) this.announce(look, null);
     listeners.delete(this);
     this.resizes.disconnect();
   }
