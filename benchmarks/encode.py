@@ -1,12 +1,10 @@
 """1 MB to ids and offsets against tokenizers 0.23, and a cold `count` against AutoTokenizer."""
 
-import os
 import subprocess
 import sys
-import tempfile
 
 import explorer
-from benchmarks.harness import KINDS, header, milliseconds, real_files, samples, show, time_offsets
+from benchmarks.harness import AS_INSTALLED, KINDS, header, milliseconds, real_files, samples, show, time_offsets
 from tests.support.reference import in_reference, reference_python
 
 #: A name, a folder, the kinds of text, and the target.
@@ -50,18 +48,11 @@ def megabytes():
             show(f"{name}, {kind}", time_offsets(tokenizer, texts[kind]), "tokenizers 0.23", theirs, target)
 
 
-def cold_count(bytecode_folder):
+def cold_count():
     folder, counts = real_files() / "qwen3", set()
 
-    # Both sides get the compiled modules that an installation has, whatever this machine's settings.
-    environment = os.environ | {
-        "PYTHONDONTWRITEBYTECODE": "",
-        "TRANSFORMERS_VERBOSITY": "error",
-        "PYTHONPYCACHEPREFIX": bytecode_folder,
-    }
-
     def whole_process(*command):
-        return milliseconds(lambda: counts.add(int(subprocess.check_output(command, env=environment))))
+        return milliseconds(lambda: counts.add(int(subprocess.check_output(command, env=AS_INSTALLED))))
 
     ours = whole_process(sys.executable, "-m", "explorer", "count", "-t", folder, COLD_TEXT)
     theirs = whole_process(reference_python(), "-c", COUNT_WITH_TRANSFORMERS, folder, COLD_TEXT)
@@ -73,5 +64,4 @@ def cold_count(bytecode_folder):
 if __name__ == "__main__":
     header()
     megabytes()
-    with tempfile.TemporaryDirectory() as scratch:
-        cold_count(scratch)
+    cold_count()

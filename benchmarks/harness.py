@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import random
 import statistics
 import subprocess
@@ -14,6 +15,8 @@ from pathlib import Path
 
 SHARED = Path(__file__).parents[2] / "shared"
 MB = 1_000_000
+#: Gives a process the compiled modules that an installation has, whatever this machine's settings.
+AS_INSTALLED = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "TRANSFORMERS_VERBOSITY": "error"}
 
 
 @cache

@@ -4,7 +4,6 @@ Each session types into a 10 KB text of its own, a key every 0.4 s on average, a
 """
 
 import json
-import os
 import random
 import statistics
 import time
@@ -58,8 +57,7 @@ def classroom(url, pupils, meanwhile=None):
 def main():
     pupils, gemma = list(scripts()), str(real_files() / "gemma3")
     offered = [word for source in [*dict.fromkeys(source for source, _, _ in pupils), gemma] for word in ("-t", source)]
-    os.environ["SPACE_ID"] = "benchmark/load"
-    with ours(*offered) as (url, process), TemporaryDirectory() as folder:
+    with ours(*offered, SPACE_ID="benchmark/load") as (url, process), TemporaryDirectory() as folder:
         corpus = Path(folder, "corpus.jsonl")
         text = sample("mixed", 100 * MB)
         corpus.write_text("".join(json.dumps({"text": text[n : n + 5000]}) + "\n" for n in range(0, len(text), 5000)))

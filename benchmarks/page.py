@@ -1,8 +1,9 @@
 """The page against plain Gradio apps, in one Chromium: keystroke to painted count, scrolling, and launch.
 
-python -m benchmarks.page [typing] [kinds] [scroll] [launch]
+python -m benchmarks.page [typing] [kinds] [tabs] [scroll] [launch]
 """
 
+import json
 import random
 import socket
 import statistics
@@ -14,7 +15,8 @@ from contextlib import contextmanager
 from playwright.sync_api import sync_playwright
 
 import explorer
-from benchmarks.harness import KINDS, MB, header, real_files, sample, show
+from benchmarks.chat import conversation
+from benchmarks.harness import AS_INSTALLED, KINDS, MB, header, real_files, sample, show
 from tests.support.browser import Visitor, free_port, start_chromium
 
 HIGHLIGHTED_TEXT = """
@@ -36,10 +38,10 @@ with gr.Blocks(analytics_enabled=False) as app:
 app.launch(server_port=int(sys.argv[1]))
 """
 # From the key's own timestamp until after the first frame that holds the right count.
-STOPWATCH = """(wanted) => {
+STOPWATCH = """([id, wanted]) => {
     window.timed = new Promise((resolve) => addEventListener("keydown", (key) => {
         const observer = new MutationObserver(() => {
-            if (document.getElementById("token-count").textContent.replace(/\\D/g, "") !== wanted) return;
+            if (document.getElementById(id).textContent.replace(/\\D/g, "") !== wanted) return;
             observer.disconnect();
             requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - key.timeStamp)));
         });
@@ -65,10 +67,11 @@ FRAMES = """async () => {
 
 
 @contextmanager
-def serving(arguments):
+def serving(arguments, **variables):
     """Start a server with `arguments(port)`, and give its address and process once it listens."""
     port = free_port()
-    process = subprocess.Popen([sys.executable, *map(str, arguments(port))], stdout=subprocess.DEVNULL)
+    command = [sys.executable, *map(str, arguments(port))]
+    process = subprocess.Popen(command, env=AS_INSTALLED | variables, stdout=subprocess.DEVNULL)
     try:
         while process.poll() is None:
             with socket.socket() as probe:
@@ -81,22 +84,27 @@ def serving(arguments):
         process.wait()
 
 
-def ours(*more):
-    return serving(lambda port: ["-m", "explorer", "serve", "--no-browser", "--port", port, *more])
+def ours(*more, **variables):
+    return serving(lambda port: ["-m", "explorer", "serve", "--no-browser", "--port", port, *more], **variables)
+
+
+def keystroke(page, key, element_id, wanted):
+    page.evaluate(STOPWATCH, [element_id, str(wanted)])
+    page.keyboard.press(key)
+    took = page.evaluate("window.timed")
+    # Uneven, so that keys fall anywhere between two frames.
+    page.wait_for_timeout(random.uniform(100, 150) + took / 2)
+    return took
 
 
 def keystrokes(page, tokenizer, text, count):
     """The median time of keys typed at the text's end, each of which changes the count."""
-    times, rng = [], random.Random(0)
+    times = []
     while len(times) <= count:
         before = len(tokenizer.encode(text))
         key = next(key for key in "q;7Z#x\n" if len(tokenizer.encode(text + key)) != before)
         text += key
-        page.evaluate(STOPWATCH, str(len(tokenizer.encode(text))))
-        page.keyboard.press(key)
-        times.append(page.evaluate("window.timed"))
-        # Uneven, so that keys fall anywhere between two frames.
-        page.wait_for_timeout(rng.uniform(100, 150) + times[-1] / 2)
+        times.append(keystroke(page, key, "token-count", len(tokenizer.encode(text))))
     return statistics.median(times[1:])
 
 
@@ -138,6 +146,33 @@ def kinds(browser):
         user.context.close()
 
 
+def tabs(browser):
+    """On Tekken, where each digit is one more token."""
+
+    def digits(user, element_id):
+        count = int(user.page.inner_text(f"#{element_id}").replace(",", ""))
+        return statistics.median([keystroke(user.page, "7", element_id, count + n) for n in range(1, 12)][1:])
+
+    def in_compare(user, scale):
+        user.write(sample("mixed", scale * MB) + "\n7", "#compare-text")
+        return digits(user, "count-a")
+
+    def in_chat(user, scale):
+        user.click("JSON")
+        user.write(json.dumps([{"role": "user", "content": "7"}, *conversation(scale * 200)[1:]]), "#chat-json")
+        user.click("Messages")
+        user.page.get_by_label("Text of message 0").focus()
+        return digits(user, "chat-count")
+
+    with ours() as (url, _):
+        for tab, size, work in [("Compare", "1 MB", in_compare), ("Chat", "200 turns", in_chat)]:
+            user = Visitor(browser, url)
+            user.tab(tab)
+            usual = work(user, 1)
+            show(f"keystroke in {tab}, ten times {size}", work(user, 10), f"our own {size}", usual, "0.1×")
+            user.context.close()
+
+
 def scroll(browser):
     with ours("-t", real_files() / "gpt2") as (url, _):
         user = Visitor(browser, url)
@@ -171,6 +206,6 @@ if __name__ == "__main__":
     header()
     with sync_playwright() as playwright:
         chromium = start_chromium(playwright)
-        for part in (typing, kinds, launch, scroll):
+        for part in (typing, kinds, tabs, launch, scroll):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(chromium)
