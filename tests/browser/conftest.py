@@ -1,5 +1,8 @@
+import os
+from subprocess import CalledProcessError
+
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from explorer.manager import Manager
 from explorer.ui.app import launch
@@ -11,7 +14,13 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="package")
 def browser():
     with sync_playwright() as playwright:
-        yield start_chromium(playwright)
+        try:
+            chromium = start_chromium(playwright)
+        except (Error, CalledProcessError):
+            if "CHROMIUM" in os.environ:
+                raise
+            pytest.skip("No Chromium is on PATH, and Playwright's own can't be fetched or started.")
+        yield chromium
 
 
 @pytest.fixture(scope="package")
