@@ -36,6 +36,7 @@ def test_mistral_equals_mistral_common(name, tmp_path):
     ours, theirs = explorer.load(path), MistralTokenizer.from_file(path, ValidationMode.agnostic)
     cases = [(PLAIN, None), (PLAIN[:3], None), ([*PLAIN[:2], assistant("Mi", prefix=True)], None)]
     cases += [] if name.endswith(".v1") else [(AGENT, [tool()]), (AGENT[:3], [tool()]), (AGENT + PLAIN[3:], [tool()])]
+    cases += [] if name.endswith(".v1") else [([*AGENT[:2], AGENT[2] | {"name": "look_up"}], [tool()])]
     if name == "v13":
         cases.append(([user("Q"), assistant("A", reasoning_content="R")], None))
     for messages, tools in cases:

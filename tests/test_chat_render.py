@@ -209,6 +209,11 @@ def test_the_end_of_turn_is_inferred_from_any_layout(tiny_bpe, turn, expected):
     assert learned(tiny_bpe.chat(TURNS, template=template, add_generation_prompt=False)) == expected
 
 
+def test_role_markers_are_not_learned_where_the_template_has_no_generation_prompt(tiny_bpe):
+    template = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    assert learned(tiny_bpe.chat(TURNS, template=template)) == "A1<|im_end|>A2<|im_end|>"
+
+
 def test_a_mask_follows_generation_tags_and_weights(tiny_bpe):
     prompt = tiny_bpe.chat(TURNS, template=LEARNING)
     assert (learned(prompt), prompt.assistant_mask_inferred) == ("=A1=A2", False)

@@ -10,6 +10,7 @@ from explorer import ExplorerError
 from explorer.chat import fit
 from explorer.chat.editing import Draft, with_setting
 from explorer.chat.request import read_request
+from explorer.reports.chat import fit_blocks
 from tests.support.chats import AGENT, agent_request, assistant, calling, result, system, tool, user
 
 FUNCTION = tool()["function"]
@@ -71,6 +72,56 @@ def test_every_shape_gives_the_same_prompt_and_is_fitted_in_its_own(chat, shape)
     assert chat(fitted.request).text == fitted.prompt.text == chat([system("S"), user("Q")], tools=[tool()]).text
     assert fitted.request.keys() == given.keys()
     assert given == SHAPES[shape]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"from": "gpt", "text": "A"},
+        {"from": "gpt ", "content": "A"},
+        {"role": "assistant", "value": "A"},
+        {"role": "assistant", "Content": "A"},
+        {"role": "assistant", "parts": [{"text": "A"}]},
+        assistant(None, refusal="A"),
+        assistant("A", text="not this"),
+    ],
+)
+def test_a_messages_text_is_found_under_its_usual_keys(chat, message):
+    assert chat([user("Q"), message]).text == chat([user("Q"), assistant("A")]).text
+
+
+def test_a_sharegpt_reply_of_weight_0_is_not_learned(chat):
+    turns = [{"from": "human", "value": "Q"}, {"from": "gpt", "value": "A", "weight": 0.0}]
+    assert not chat({"conversations": turns}).assistant_mask.any()
+
+
+def test_an_empty_reasoning_field_does_not_hide_a_filled_one(chat):
+    assert "<think>T</think>A" in chat([user("Q"), assistant("A", reasoning_content="", reasoning="T")]).text
+
+
+def test_a_custom_tool_call_keeps_its_name_and_input(chat):
+    call = {"id": "c", "type": "custom", "custom": {"name": "sh", "input": "ls"}}
+    assert '{"name": "sh", "arguments": "ls"}' in chat([user("Q"), assistant(None, tool_calls=[call])]).text
+
+
+def test_a_responses_request_sets_its_effort_and_says_what_the_server_holds(chat):
+    request = {"input": "Q", "reasoning": {"effort": "high"}}
+    assert chat(request, template="{{ reasoning_effort }}").text == "high"
+    assert not chat(request).notes
+    assert "Not counted: the earlier turns" in chat(request | {"previous_response_id": "resp_1"}).notes[0]
+
+
+@pytest.mark.parametrize(("given", "reserve"), [(20, 20), (20.0, 20), ("20", 20), (-1, 0), (True, 0), (None, 0)])
+def test_the_reserve_is_the_requests_own(chat, given, reserve):
+    assert chat({"messages": [user("Q")], "max_tokens": given}).reserve == reserve
+
+
+def test_a_tool_gets_an_empty_description_and_parameters_only_if_the_template_needs_them(chat):
+    tools = [{"type": "function", "function": {"name": "now"}}]
+    strict = "{% for t in tools %}{{ t.function.name + t.function.description + t.function.parameters.type }}"
+    assert chat([user("Q")], tools=tools, template=strict + "{% endfor %}").text == "nowobject"
+    assert json.dumps(tools[0]) in chat([user("Q")], tools=tools).text
+    assert "description" not in chat([{"name": "now", "description": None, "inputSchema": {}}]).text
 
 
 def test_an_mcp_tool_list_is_tools(chat):
@@ -166,6 +217,11 @@ def test_fit_keeps_an_agents_question_and_last_call_and_says_when_that_is_too_mu
     fitted = fit(chat([system("S"), user("Q"), *steps], context_window=5))
     assert fitted.request == [system("S"), user("Q"), *steps[4:]]
     assert not fitted.fits and fitted.prompt.warnings[0].code == "over-budget"
+
+
+def test_fit_names_the_reserve_when_that_is_what_fills_the_window(chat):
+    fitted = fit(chat({"messages": [user("Q")], "max_tokens": 8192}, context_window=8192))
+    assert "and the reply 8,192. Shorten them, or reserve less." in fit_blocks(fitted)[0].text
 
 
 def test_fit_never_parts_a_call_from_a_late_result(chat):

@@ -49,6 +49,8 @@ def notes(prompt: "Prompt") -> Iterator[str]:
     if uncounted := prompt.request.uncounted:
         listed = ", ".join(f"{count:,} {kind} part{'s' * (count > 1)}" for kind, count in uncounted.items())
         yield f"Not counted: {listed}. The model spends tokens on them beyond any placeholder shown."
+    if isinstance(source := prompt.request.source, dict) and source.get("previous_response_id"):
+        yield "Not counted: the earlier turns that previous_response_id stands for. Put them in the input."
     if absent := _absent(prompt, "document"):
         yield f"Not in the prompt: {_listed(absent)}. Put the text in a message."
     if 0 < len(absent := _absent(prompt, "tool")) < len(prompt.conversation.tools or []):

@@ -128,7 +128,7 @@ class Rules:
         if role == "user":
             return UserMessage(content=content or "")
         if role == "tool":
-            return ToolMessage(content=content or "", tool_call_id=message["tool_call_id"])
+            return ToolMessage(content=content or "", tool_call_id=message["tool_call_id"], name=message.get("name"))
         if role != "assistant":
             raise ExplorerError(f"Mistral's encoding has no role {role!r}. Use system, user, assistant or tool.")
         calls = []

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -15,9 +16,13 @@ from explorer.core.text import check_depth, parse_json
 #: Where the messages are: Chat Completions and Anthropic, Responses, and ShareGPT.
 MESSAGE_KEYS = ("messages", "input", "conversations", "conversation")
 REPLY_KEYS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
+#: As 20, 20.0 or "20". Anything else, such as llama.cpp's -1, sets no length.
+WHOLE_NUMBER = re.compile(r"([0-9]{1,18})(?:\.0)?")
 ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool")} | {"function": "tool"}
 SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "chatgpt": "assistant", "bot": "assistant", "model": "assistant"}
 SHAREGPT_ROLES |= {"observation": "tool", "function_response": "tool"}
+#: Where a message's text is, in order of choice. Data sets mix ShareGPT's keys with OpenAI's.
+CONTENT_KEYS = ("content", "value", "text", "parts", "refusal")
 TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
 MEDIA = ("image", "audio", "video")
 SHAPES = 'Give a list such as [{"role": "user", "content": "Hi"}], or an OpenAI, Anthropic or ShareGPT request.'
@@ -87,8 +92,10 @@ def read_request(given: Any, *, tools: Any = None, documents: Any = None, ends_o
     variables = body.get("chat_template_kwargs") or {}
     if not isinstance(variables, dict):
         raise ExplorerError('chat_template_kwargs must be an object, such as {"enable_thinking": false}.')
-    if isinstance(body.get("reasoning_effort"), str):
-        variables = {"reasoning_effort": body["reasoning_effort"]} | variables
+    reasoning = body.get("reasoning")
+    effort = reasoning.get("effort") if isinstance(reasoning, dict) else body.get("reasoning_effort")
+    if isinstance(effort, str):
+        variables = {"reasoning_effort": effort} | variables
     continued = bool(body.get("continue_final_message"))
     conversation = Conversation(
         messages,
@@ -98,8 +105,8 @@ def read_request(given: Any, *, tools: Any = None, documents: Any = None, ends_o
         bool(body.get("add_generation_prompt", ends_open)) and not continued,
         continued,
     )
-    reserve = next((body[key] for key in REPLY_KEYS if type(body.get(key)) is int), 0)
-    return Request(conversation, source, path, tuple(origins), max(reserve, 0))
+    reserve = next((int(found[1]) for key in REPLY_KEYS if (found := WHOLE_NUMBER.fullmatch(str(body.get(key))))), 0)
+    return Request(conversation, source, path, tuple(origins), reserve)
 
 
 def plain(value: Any) -> Any:
@@ -187,7 +194,8 @@ def _tool(tool: Json) -> Json:
     """Anthropic's, MCP's and the Responses API's tools in the Chat Completions shape. Any other is left as it is."""
     schema = next((tool[key] for key in ("input_schema", "inputSchema") if key in tool), None)
     if schema is not None:
-        function = {key: tool[key] for key in ("name", "description") if key in tool} | {"parameters": schema}
+        function = {key: tool[key] for key in ("name", "description") if tool.get(key) is not None}
+        function["parameters"] = schema
     elif tool.get("type") == "function" and "function" not in tool:
         function = {key: value for key, value in tool.items() if key != "type"}
     else:
@@ -228,18 +236,20 @@ def _convert(item: Any, name: str) -> Iterator[Json]:
     if isinstance(old := message.pop("function_call", None), dict):
         message["tool_calls"] = [_call(None, old.get("name"), old.get("arguments"))]
     if calls := _objects(message.get("tool_calls"), "tool calls"):
-        message["tool_calls"] = [with_function(c, arguments=_arguments(function_of(c).get("arguments"))) for c in calls]
+        message["tool_calls"] = list(map(_parsed_call, calls))
     elif calls is not None:
         del message["tool_calls"]
     yield message
 
 
 def _as_message(item: Json, name: str) -> Json:
-    kind = item.get("type")
+    kind, by_key = item.get("type"), {key.lower(): value for key, value in item.items()}
+    content = next(({"content": by_key[key]} for key in CONTENT_KEYS if key in by_key), {})
     if "from" in item and "role" not in item:
-        role, value = str(item["from"]).lower(), item.get("value", "")
+        role, value = str(item["from"]).strip().lower(), content.get("content", "")
         if role != "function_call":
-            return {"role": SHAREGPT_ROLES.get(role, role), "content": value}
+            weight = {"weight": item["weight"]} if "weight" in item else {}
+            return {"role": SHAREGPT_ROLES.get(role, role), "content": value} | weight
         calls = parse_json(value, name) if isinstance(value, str) else value
         calls = _objects(calls if isinstance(calls, list) else [calls], "function calls") or []
         return {"role": "assistant", "tool_calls": [_call(None, c.get("name"), c.get("arguments")) for c in calls]}
@@ -255,7 +265,7 @@ def _as_message(item: Json, name: str) -> Json:
             raise ExplorerError(f'{name} has no role. Add one, such as "role": "user".')
         # What a hosted tool did, such as a web search.
         return {"role": "assistant", "content": [{"type": kind}]}
-    return item | {"role": ROLES.get(item["role"].strip().lower(), item["role"])}
+    return item | content | {"role": ROLES.get(item["role"].strip().lower(), item["role"])}
 
 
 def _is_part(part: Any, role: str) -> bool:
@@ -276,6 +286,12 @@ def _joined(text: Any) -> str:
 def _call(call_id: Any, name: Any, arguments: Any) -> Json:
     call = {"type": "function", "function": {"name": name or "", "arguments": arguments}}
     return call if call_id is None else {"id": call_id} | call
+
+
+def _parsed_call(call: Json) -> Json:
+    if isinstance(custom := call.get("custom"), dict):
+        call = _call(call.get("id"), custom.get("name"), custom.get("input"))
+    return with_function(call, arguments=_arguments(function_of(call).get("arguments")))
 
 
 def _arguments(arguments: Any) -> Any:

@@ -94,12 +94,19 @@ class _Turns:
         self._system = [m | {"content": TURN} for m in conversation.messages[:1] if m["role"] in SYSTEM_ROLES]
         self._gaps = self._around(5)
 
-    def _around(self, count: int) -> list[str]:
+    def _around(self, count: int, *, opened: bool = False) -> list[str]:
         """The text before each of `count` alternating messages, and after the last. Empty if they are refused."""
         turns = [{"role": ("user", "assistant")[n % 2], "content": f"{TURN}x"} for n in range(count)]
-        text = _attempt(self.render, self._conversation, messages=self._system + turns, add_generation_prompt=False)
+        text = _attempt(self.render, self._conversation, messages=self._system + turns, add_generation_prompt=opened)
         gaps = [gap.replace(TURN, "\n") for gap in text.split(f"{TURN}x")]
         return gaps if len(gaps) == count + 1 else []
+
+    def missing_opener(self) -> str:
+        """What opens a reply, where the template has no generation prompt to say so, as one written for training."""
+        asked = self._around(1, opened=True)
+        if not asked or not self._gaps or asked != self._around(1):
+            return ""
+        return self._gaps[1][_shared_atoms(self._gaps[1], asked[-1]) :].rstrip(" ")
 
     def end_of_turn(self) -> str | None:
         """The tag that ends a reply. "" where replies have none, and the next role's tag is what stops the model."""
@@ -135,7 +142,9 @@ def _replies(turns: _Turns, marks: Marks, texts: Sequence[Span], text: str) -> I
     messages = marks.conversation.messages
     runs = [(owner, list(run)) for owner, run in groupby(texts, lambda span: span.field[:2])]
     replies = [n for n, ((kind, at), _) in enumerate(runs) if kind == "message" and _is_learned(messages[at])]
-    end_of_turn = turns.end_of_turn() if replies else None
+    if not replies:
+        return
+    end_of_turn, opener = turns.end_of_turn(), turns.missing_opener()
     known: dict[object, tuple[str, str, str]] = {}
 
     def tail(count: int, *, opened: bool) -> str:
@@ -150,6 +159,7 @@ def _replies(turns: _Turns, marks: Marks, texts: Sequence[Span], text: str) -> I
         kind = (messages[index - 1]["role"], run[0].field.what, run[-1].field.what)
         if kind not in known:
             header = before[: _shared_atoms(before, tail(index, opened=True))] or before
+            header += opener * before.startswith(opener, len(header))
             known[kind] = header, before[len(header) :], tail(index + 1, opened=False)
         header, lead, closing = known[kind]
         if before.startswith(header):

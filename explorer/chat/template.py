@@ -1,6 +1,7 @@
 """Render a conversation with a Jinja template, giving each value in the form that the template expects."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
@@ -35,14 +36,13 @@ class TemplateRenderer:
         self._now = datetime.now()
 
     def __call__(self, conversation: Conversation) -> Rendered:
-        messages = [self._adapted(message) for message in conversation.messages]
-        try:
-            return self.verbatim(replace(conversation, messages=messages))
-        except ExplorerError:
-            # OpenAI leaves out the content of a message that only calls tools, and many templates need it.
-            if all("content" in message for message in messages):
-                raise
-            return self.verbatim(replace(conversation, messages=[{"content": ""} | each for each in messages]))
+        conversation = replace(conversation, messages=[self._adapted(message) for message in conversation.messages])
+        for fill in (_with_contents, _with_whole_tools):
+            if (filled := fill(conversation)) != conversation:
+                with suppress(ExplorerError):
+                    return self.verbatim(conversation)
+                conversation = filled
+        return self.verbatim(conversation)
 
     def verbatim(self, conversation: Conversation) -> Rendered:
         messages = list(conversation.messages)
@@ -66,9 +66,9 @@ class TemplateRenderer:
         return Rendered(text, generated if self.compiled.has_generation else None)
 
     def _adapted(self, message: Json) -> Json:
-        reasoning = next((message[key] for key in REASONING_KEYS if key in message), None)
-        if reasoning is not None:
-            message = {"thinking": reasoning} | message | {"reasoning_content": reasoning}
+        if given := [message[key] for key in REASONING_KEYS if key in message]:
+            reasoning = max(given, key=bool)
+            message = {"thinking": ""} | message | dict.fromkeys(("thinking", "reasoning_content"), reasoning)
         if isinstance(content := message.get("content"), list):
             parts = [part if is_text(part) else {"type": media_kind(part)} for part in content]
             parts = [part for part in parts if part["type"] != "attachment"]
@@ -77,6 +77,21 @@ class TemplateRenderer:
             calls = [with_function(c, arguments=as_text(function_of(c)["arguments"])) for c in message["tool_calls"]]
             message = message | {"tool_calls": calls}
         return message
+
+
+def _with_contents(conversation: Conversation) -> Conversation:
+    """OpenAI leaves out the content of a message that only calls tools, and many templates need it."""
+    return replace(conversation, messages=[{"content": ""} | message for message in conversation.messages])
+
+
+def _with_whole_tools(conversation: Conversation) -> Conversation:
+    """A function's description and parameters are optional in a request, and not in every template."""
+
+    def whole(tool: Json) -> Json:
+        empty = {"description": "", "parameters": {"type": "object", "properties": {}}}
+        return with_function(tool, **{key: value for key, value in empty.items() if function_of(tool).get(key) is None})
+
+    return replace(conversation, tools=conversation.tools and list(map(whole, conversation.tools)))
 
 
 def _tagged(message: Json, field: str) -> Json:

@@ -162,8 +162,10 @@ def fit_blocks(fit: Fit) -> list[Text]:
         went = f"Dropped {counted(len(fit.dropped), 'message')} ({ranges(fit.dropped)})"
         blocks.append(Text(f"{went}: from {len(fit.original):,} tokens to {len(fit.prompt):,}.", "good"))
     if not fit.fits:
-        kept = "The tools, the system message and the last turn are too long by themselves."
-        blocks.append(Text(f"It is still {-(fit.prompt.remaining or 0):,} over. {kept} Shorten them.", "warning"))
+        over, reserve = -(fit.prompt.remaining or 0), fit.prompt.reserve
+        kept = f"The tools, the system message and the last turn take {counted(len(fit.prompt), 'token')}"
+        rest = f", and the reply {reserve:,}. Shorten them, or reserve less." if reserve else ". Shorten them."
+        blocks.append(Text(f"It is still {over:,} over. {kept}{rest}", "warning"))
     return blocks
 
 
