@@ -38,6 +38,11 @@ def test_a_chunk_ends_at_the_best_place(tiny_bpe, text, first):
     assert split(tiny_bpe, text, max_tokens=16)[0].text == first
 
 
+def test_a_long_run_of_flags_is_cut_between_flags(tiny_bpe):
+    chunks = split(tiny_bpe, "a" + "🇩🇪" * 50_000, max_tokens=301, overlap=20)
+    assert all(chunk.char_start % 2 == chunk.char_end % 2 == 1 for chunk in chunks[1:])
+
+
 def test_chunks_overlap_by_whole_words(tiny_bpe):
     chunks = split(tiny_bpe, " the fox" * 4, max_tokens=5, overlap=2)
     assert [chunk.text for chunk in chunks] == [" the fox the fox the", " fox the fox the fox"]

@@ -22,6 +22,7 @@ ENDINGS = [
 ]
 WORD_START = regex.compile(r"(?<=\S)(?=[^\S\r\n])|(?<=\n)")
 GRAPHEME = regex.compile(r"\X")
+FLAG_LETTERS = regex.compile(r"\p{Regional_Indicator}+", regex.REVERSE)
 #: Code points to go back by, to see where the characters that a reader sees begin.
 LOOK_BACK = 32
 
@@ -99,9 +100,10 @@ class _Splitter:
             return position - (self._text[position - 1 : position + 1] == "\r\n")
         begin = max(start, position - LOOK_BACK)
         # Flags pair up from the start of their run.
-        while begin > start and "\U0001f1e6" <= self._text[begin - 1] <= "\U0001f1ff":
-            begin -= 1
-        return max(match.start() for match in GRAPHEME.finditer(self._text, begin, position + 1))
+        if flags := FLAG_LETTERS.match(self._text, start, begin):
+            begin -= len(flags[0]) % 2
+        # A slice, because at each flag the pattern counts back through the whole run, past where it was told to start.
+        return begin + max(match.start() for match in GRAPHEME.finditer(self._text[begin : position + 1]))
 
     def _overlap_start(self, chunk: Chunk, overlap: int) -> int:
         end = chunk.char_end
