@@ -15,6 +15,7 @@ from tests.support import tiny
 from tests.support.llama_cpp import write_bert
 
 PATTERN = r"(?i:'s|'t)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 # "¦Ĭ" is the end of a character, and "Ġzyx" a word that no built-in probe holds.
 WORDS = ["Ġthe", "Ġzyx", "00", "0000", "Te", "ĠĠ", ".Ċ", "qr", "rw", "¦Ĭ", "Ã©"]
 
@@ -188,6 +189,41 @@ def test_vocabularies_match_by_bytes(tiny_bpe, tiny_fallback, tiny_wordpiece):
 @given(st.text("abc \n", max_size=600), st.text("abc \n", max_size=600), st.text("xyz", min_size=1, max_size=30))
 def test_shrinking_leaves_only_what_matters(before, after, needle):
     assert shrink(before + needle + after, lambda texts: [needle in text for text in texts]) == needle
+
+
+def test_settings_that_have_no_effect_are_not_differences(folder):
+    def respell(spec):
+        split = {"type": "Split", "pattern": {"Regex": GPT2_PATTERN}, "behavior": "Isolated", "invert": False}
+        spec["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": [split, tiny.BYTE_LEVEL | {"use_regex": False}]}
+        spec["decoder"] = tiny.BYTE_LEVEL | {"add_prefix_space": True}
+        spec["added_tokens"][0]["normalized"] ^= True
+
+    a, b = folder("a", tiny.byte_bpe(WORDS)), folder("b", tiny.byte_bpe(WORDS), respell)
+    result = diff(explorer.load(a), explorer.load(b))
+    assert [each for each in result.settings if not each.same] == result.added_tokens == []
+
+
+def test_listing_every_way_to_make_a_token_is_no_difference(planted):
+    def add_spare(spec):
+        merges = spec["model"]["merges"]
+        merges.insert(merges.index(["qr", "w"]) + 1, ["q", "rw"])
+
+    result = planted(add_spare, source=lambda: tiny.byte_bpe(["qrw", "rw"]))
+    assert not result.differs and not len(result.rules.only_b)
+    assert all(each.same for each in result.settings)
+
+
+def test_a_typed_unknown_token_is_not_blamed_for_another_difference(folder):
+    def source():
+        spec = tiny.byte_bpe(WORDS)
+        token_id = spec["model"]["vocab"]["<unk>"] = max(each["id"] for each in spec["added_tokens"]) + 1
+        spec["added_tokens"].append(spec["added_tokens"][0] | {"id": token_id, "content": "<unk>"})
+        spec["model"]["vocab"] |= {each["content"]: each["id"] for each in spec["added_tokens"]}
+        return spec
+
+    a = folder("a", source(), lambda spec: spec["model"].update(unk_token="<unk>"))
+    result = diff(explorer.load(a), explorer.load(folder("b", source(), swap_merges)), texts="qrw<unk>")
+    assert [finding.stage for finding in result.findings] == ["model"]
 
 
 def test_the_command_exits_0_without_claiming_proof_and_shows_settings(command, folder):

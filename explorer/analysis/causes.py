@@ -230,7 +230,10 @@ def _vocabulary(pairs: Pairs) -> Iterator[Cause]:
                 why = f"{one.label} uses {one.spelled(token_id)} (id {token_id}), which {other.label} lacks."
                 yield Cause("vocabulary", f"Only {one.label} has some tokens", why)
     for one, other in pairs:
-        mine, theirs = (np.sum(each.ids == each.vocabulary.unknown_id) for each in (one, other))
+        if (unknown := one.vocabulary.unknown_id) is None:
+            continue
+        # By its partner, because a side that never gives up may still match a typed <unk>.
+        mine, theirs = np.sum(one.ids == unknown), np.sum(other.ids == one.side.partners[unknown])
         longest = model_table(one.engine).settings.get("max_input_chars_per_word")
         if mine > theirs and longest and len(one.text) > longest:
             why = f"To {one.label}, a word of over {longest:,} characters is one unknown token. {other.label} cuts it."

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from explorer.analysis.overlap import UNMATCHED, Overlap
 from explorer.analysis.tables import model_table
@@ -36,10 +37,8 @@ def compare_rules(a: Engine, b: Engine, tokens: Overlap) -> Rules:
     in_b, in_a = tokens.a_to_b[a_merges], tokens.b_to_a[b_merges]
     a_pairs, b_pairs = (merges[:, 0] << 32 | merges[:, 1] for merges in (in_b, b_merges))
     _, a_ranks, b_ranks = np.intersect1d(a_pairs, b_pairs, return_indices=True)
-    only_a, only_b = (
-        np.delete(merges, np.append(ranks, np.flatnonzero(np.any(translated == UNMATCHED, axis=1))), axis=0)
-        for merges, translated, ranks in ((a_merges, in_b, a_ranks), (b_merges, in_a, b_ranks))
-    )
+    only_a = a_merges[~_accounted_for(a, b, a_ranks) & np.all(in_b != UNMATCHED, axis=1)]
+    only_b = b_merges[~_accounted_for(b, a, b_ranks) & np.all(in_a != UNMATCHED, axis=1)]
     order = np.argsort(a_ranks)
     a_ranks, b_ranks = a_ranks[order], b_ranks[order]
     # Files list the several merges that make one token in any order.
@@ -55,6 +54,18 @@ def contests(engine: Engine, merge: Ints) -> list[bytes]:
     joined = bytes_of(merge[0]) + bytes_of(merge[1])
     before, after = left[right == merge[0]][:RIVALS], right[left == merge[1]][:RIVALS]
     return [bytes_of(w) + joined for w in before.tolist()] + [joined + bytes_of(z) for z in after.tolist()]
+
+
+def _accounted_for(engine: Engine, other: Engine, shared_ranks: Ints) -> NDArray[np.bool_]:
+    """Which merges the other side has too, or has no need of.
+
+    A conversion from ranks or scores lists every way to make a token, in a row. The original needs only the one that
+    is ever taken, so against a side with one merge a token, the rest of that row is no difference.
+    """
+    made, theirs = (model_table(each).merges[:, 2] for each in (engine, other))
+    has_one_each = len(np.unique(theirs)) == len(theirs)
+    rows = np.cumsum(np.diff(made, prepend=-1) != 0) if has_one_each else np.arange(len(made))
+    return np.isin(rows, rows[shared_ranks])
 
 
 def _merges(engine: Engine) -> Ints:

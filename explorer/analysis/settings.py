@@ -6,6 +6,8 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from explorer.analysis.tables import model_table
 from explorer.core.frame import Slot
 from explorer.core.pipeline import steps
@@ -13,6 +15,8 @@ from explorer.core.tokenizer import Tokenizer
 
 NONE = "none"
 MODEL_FLAGS = ("byte_level", "byte_fallback", "ignore_merges", "dropout", "max_input_chars_per_word")
+#: What a file may state or leave out, to the same effect.
+DEFAULTS = {"behavior": "Isolated"}
 TOKEN_FLAGS = ("special", "lstrip", "rstrip", "single_word", "normalized")
 
 
@@ -33,9 +37,11 @@ def settings(a: Tokenizer, b: Tokenizer) -> list[Setting]:
 
 def added_tokens(a: Tokenizer, b: Tokenizer) -> list[Setting]:
     """The special and added tokens whose id or flags differ, or that one side lacks."""
+    normalizes = any(steps(side.engine.spec().normalizer) for side in (a, b))
+    flags = [flag for flag in TOKEN_FLAGS if normalizes or flag != "normalized"]
     first, second = (
         {
-            token.content: ", ".join([f"id {token_id}", *(flag for flag in TOKEN_FLAGS if getattr(token, flag))])
+            token.content: ", ".join([f"id {token_id}", *(flag for flag in flags if getattr(token, flag))])
             for token_id, token in side.engine.added_tokens.items()
         }
         for side in (a, b)
@@ -67,10 +73,11 @@ def _described(tokenizer: Tokenizer) -> dict[str, str]:
     flags = {flag: model.settings.get(flag) for flag in MODEL_FLAGS}
     described = {
         "Model": _step({"type": tokenizer.engine.algorithm, **flags}),
-        "Merges": f"{len(model.merges):,}" if len(model.merges) else NONE,
+        "Tokens made by merges": f"{len(np.unique(model.merges[:, 2])):,}" if len(model.merges) else NONE,
         "Normalizer": _stage(steps(spec.normalizer) + steps(spec.piece_normalizer)),
         "Pre-tokenizer": _stage(steps(spec.pre_tokenizer)),
-        "Decoder": _stage(steps(spec.decoder)),
+        # A ByteLevel decoder is saved with the pre-tokenizer's settings, and reads none of them.
+        "Decoder": _stage([{"type": "ByteLevel"} if s["type"] == "ByteLevel" else s for s in steps(spec.decoder)]),
         "A text becomes": _layout(tokenizer, tokenizer.frame.single),
         "A pair becomes": _layout(tokenizer, tokenizer.frame.pair),
     }
@@ -97,14 +104,14 @@ def _stage(stage: list[dict[str, Any]]) -> str:
 
 
 def _step(step: dict[str, Any]) -> str:
-    """A step in a line, without the settings that are off.
+    """A step in a line, without the settings that are off or at their default.
 
     >>> _step({"type": "Split", "pattern": {"String": " "}, "invert": False, "behavior": "Removed"})
-    'Split(pattern " ", behavior "Removed")'
+    'Split(behavior "Removed", pattern " ")'
     """
     words = []
-    for name, value in step.items():
-        if name == "type" or value is None or value is False or name == "trim_offsets":
+    for name, value in sorted(step.items()):
+        if name in ("type", "trim_offsets") or value is False or value in (None, DEFAULTS.get(name)):
             continue
         if name == "pattern" and "Regex" in value:
             words.append(value["Regex"]["pattern"])
