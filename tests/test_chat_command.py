@@ -49,6 +49,7 @@ def test_a_second_tokenizer_counts_the_same_request(chat):
         (["--fit"], HI, "window"),
         (["--template", "missing.jinja"], HI, "missing.jinja can't be read"),
         (["--template", "{% if %}"], HI + b"\n" + HI, "line 1"),
+        (["--template", '{"chat_template": "{{ messages }}"}'], HI, "JSON config"),
         (["--var", "a"], HI, "NAME=VALUE"),
         (["--price", "nan"], HI, "price"),
     ],
@@ -97,6 +98,16 @@ def test_a_bad_line_is_reported_and_the_rest_are_checked(chat):
     first, second = json.loads(done.out)["conversations"]
     assert (done.status, second["line"], second["token_count"]) == (1, 3, 21)
     assert "column 15" in first["error"]
+
+
+def test_a_bad_record_in_a_list_is_reported_as_a_bad_line_is(chat):
+    assert json.loads(chat("--json", stdin=b'[{"id": 1}, ' + HI + b"]").out)["lines"]["error"] == [1]
+
+
+def test_indented_json_named_jsonl_is_one_mistake(chat, training):
+    training.write_text(2 * (json.dumps({"messages": [chats.user("Hi")]}, indent=2) + "\n"))
+    done = chat(training)
+    assert done.status == 2 and "one conversation a line" in done.err
 
 
 def test_split_writes_a_line_for_each_chunk(command, folders):

@@ -104,6 +104,12 @@ def test_a_custom_tool_call_keeps_its_name_and_input(chat):
     assert '{"name": "sh", "arguments": "ls"}' in chat([user("Q"), assistant(None, tool_calls=[call])]).text
 
 
+def test_a_hosted_search_is_part_of_its_reply(chat):
+    thought = {"type": "reasoning", "summary": [{"type": "summary_text", "text": "T"}]}
+    items = [user("Q"), thought, {"type": "web_search_call"}, {"type": "reasoning", "summary": []}, assistant("A")]
+    assert chat({"input": items}).text == chat([user("Q"), assistant("A", reasoning_content="T")]).text
+
+
 def test_a_responses_request_sets_its_effort_and_says_what_the_server_holds(chat):
     request = {"input": "Q", "reasoning": {"effort": "high"}}
     assert chat(request, template="{{ reasoning_effort }}").text == "high"

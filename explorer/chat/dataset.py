@@ -55,7 +55,7 @@ def conversations_in(text: str) -> list[tuple[int, str]] | None:
         # Not splitlines(): JSON may hold U+2028 unescaped.
         lines = list(numbered_lines(text.split("\n")))
         return lines if len(lines) > 1 and any(_is_conversation(_parsed(line)) for _, line in lines[:10]) else None
-    if isinstance(value, list) and value and all(map(_is_conversation, value)):
+    if isinstance(value, list) and any(map(_is_conversation, value[:10])):
         return [(number, json.dumps(item, ensure_ascii=False)) for number, item in enumerate(value, 1)]
     return None
 
@@ -64,6 +64,8 @@ def check_dataset(conversations: Iterable[tuple[int, str]], render: Callable[[An
     """A line that can't be read or rendered is reported, and the rest go on."""
     dataset = Dataset()
     for line, text in conversations:
+        if not dataset.examples and text.strip() in ("{", "["):
+            raise ExplorerError("The JSON is spread over several lines. Write one conversation a line, as jq -c does.")
         try:
             prompt = render(parse_json(text, "The line"))
         except TemplateUnusableError:

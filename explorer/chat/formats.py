@@ -1,5 +1,6 @@
 """Choose what turns a conversation into a prompt: a template, or the tokenizer's own encoding."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -15,6 +16,7 @@ from explorer.core.tokenizer import Tokenizer
 
 T = TypeVar("T")
 
+CONFIG_FILE = re.compile(r'\s*\{\s*(?=").*"chat_template"\s*:', re.DOTALL)
 #: Offered to a tokenizer that has no template.
 CHATML = """\
 {% for message in messages %}
@@ -75,6 +77,10 @@ def choose_format(tokenizer: Tokenizer, template: str | None = None, *, has_tool
     if "{" not in template:
         raise TemplateUnusableError(
             f"{template[:60]!r} is neither Jinja nor a template's name. {tokenizer.name} has these: {names}."
+        )
+    if CONFIG_FILE.match(template):
+        raise TemplateUnusableError(
+            'This is a JSON config, not Jinja. Load its folder as the tokenizer, or give its "chat_template" alone.'
         )
     return TemplateFormat(tokenizer, "the given template", template)
 

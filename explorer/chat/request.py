@@ -77,7 +77,7 @@ def read_request(given: Any, *, tools: Any = None, documents: Any = None, ends_o
     origins: list[list[int]] = [[] for _ in messages]
     for origin, item in enumerate(items):
         for message in _convert(item, f"Item {origin} of the messages"):
-            if _continues(item, items[origin - 1] if origin else {}, messages):
+            if origin and messages and _is_one_reply(messages[-1], message, items[origin - 1], item):
                 _merge(messages[-1], message)
                 origins[-1].append(origin)
             else:
@@ -305,11 +305,9 @@ def _arguments(arguments: Any) -> Any:
     return parsed if isinstance(parsed, dict) else arguments
 
 
-def _continues(item: Json, previous: Json, messages: list[Json]) -> bool:
-    """The Responses API lists one reply's reasoning, text and calls as separate items."""
-    follows_reply = bool(previous) and messages[-1]["role"] == "assistant"
-    from_assistant = item.get("role") == "assistant" and "role" not in previous and "from" not in previous
-    return follows_reply and (item.get("type") in ("function_call", "custom_tool_call") or from_assistant)
+def _is_one_reply(earlier: Json, message: Json, *items: Json) -> bool:
+    """The Responses API lists one reply's reasoning, searches, text and calls apart. Only the text has a role."""
+    return earlier["role"] == message["role"] == "assistant" and any(not {"role", "from"} & set(each) for each in items)
 
 
 def _merge(message: Json, more: Json) -> None:
