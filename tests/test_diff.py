@@ -226,6 +226,17 @@ def test_a_typed_unknown_token_is_not_blamed_for_another_difference(folder):
     assert [finding.stage for finding in result.findings] == ["model"]
 
 
+def test_a_difference_in_your_text_is_shown_with_an_input_from_it(planted):
+    findings = planted(lambda spec: spec.update(normalizer=None), texts="Cafe\u0301").findings
+    assert (findings[0].text, findings[0].in_your_text) == ("e\u0301", True)
+
+
+def test_a_files_name_is_not_tried_as_a_text(command, folder):
+    a = folder("a", original())
+    done = command("diff", a, a, a / "tokenizer.json")
+    assert done.status == 2 and "Write --file" in done.err
+
+
 def test_the_command_exits_0_without_claiming_proof_and_shows_settings(command, folder):
     a = folder("a", original(), chat_template="one\ntwo", eos_token="<|im_end|>")
     b = folder("b", original(), chat_template="one\nthree", eos_token="<s>")

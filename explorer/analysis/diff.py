@@ -39,7 +39,7 @@ class Finding:
     stage: Stage
     title: str
     why: str
-    #: The shortest input found, or None for a token that no probe brought out.
+    #: The shortest input found, from your text if it is in that, or None for a token that no probe brought out.
     text: str | None
     #: Each side's ids for it, or None where that side refuses it. Only the "inserted" stage has inserted tokens.
     a_ids: list[int] | None
@@ -191,7 +191,7 @@ def _kinds(samples: list[Sample], trials: Trials, rules: Rules) -> Iterator[Find
         if topic == YOUR_TEXT:
             yours.add(shortest)
     for title, texts in kinds.items():
-        text = min(texts, key=lambda text: (len(text), text not in yours, _oddness(text)))
+        text = min(texts, key=lambda text: (text not in yours, len(text), _oddness(text)))
         cause = causes[text]
         encoded = (side.encode([text])[0] for side in (trials.a, trials.b))
         a_ids, b_ids = (None if REFUSED in ids else ids.tolist() for ids in encoded)
