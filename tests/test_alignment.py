@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import explorer
+from explorer.analysis.extend import extend
 from tests.support import tiny
 from tests.support.spans import assert_spans_hold, pieces
 
@@ -71,3 +72,17 @@ def test_a_stripping_token_spans_the_whitespace_it_swallows(tmp_path):
     spec = tiny.byte_bpe()
     spec["added_tokens"][0] |= {"lstrip": True, "rstrip": True}
     assert pieces(explorer.load(tiny.write_folder(tmp_path, spec)), "a  <s>\n b") == ["a", "  <s>\n ", "b"]
+
+
+@pytest.mark.parametrize("letter", ["ñ", "ł", "¿", "{"])
+def test_an_added_letter_is_a_word_of_its_own_beside_unknown_ones(tiny_wordpiece, letter):
+    extended, text = extend(tiny_wordpiece, [letter], normalized=False), f"☃{letter}☃ a{letter}{letter} the"
+    assert pieces(extended, text) == ["☃", letter, "☃", "a", letter, letter, "the"]
+    assert extended.encode(text, add_special_tokens=False).word_ids == list(range(7))
+    assert len(extended.engine.stream(text).added_starts) == 3
+
+
+def test_an_added_token_spans_the_text_that_was_normalized_to_it(tiny_wordpiece, tiny_fallback):
+    assert pieces(extend(tiny_wordpiece, ["Zürich"]), "ZURICH, zürich!") == ["ZURICH", ",", "zürich", "!"]
+    # The space that goes before the text makes up for the one that the added token takes in.
+    assert pieces(extend(tiny_fallback, ["🦊"]), "中文 🦊") == ["", *"中中中文文文", "🦊"]

@@ -29,6 +29,9 @@ class Aligner:
         self._vocabulary = engine.vocabulary
         self._meter = Meter(engine)
         self._char_counts = self._vocabulary.sum_per_token(self._vocabulary.byte_array & 0xC0 != 0x80)
+        forms = engine.normalized_forms().items()
+        #: Added tokens whose own bytes are not those that they stand for, as when a ▁ is put before each.
+        self._respelled = [token_id for token_id, form in forms if form != engine.added_tokens[token_id].content]
 
     def align(self, text: str, ids: Ints, *, split_special_tokens: bool) -> Spans:
         kind_codes = self._vocabulary.kind_codes[ids]
@@ -71,7 +74,7 @@ class Aligner:
 
     def _edited(self, text: str, ids: Ints, kind_codes: Bytes) -> Spans | None:
         """Where the text only got a space before it, and other forms of some characters beyond ASCII, as by NFC."""
-        if not len(ids) or not text or not self._meter.keeps_ascii:
+        if not len(ids) or not text or not self._meter.keeps_ascii or np.isin(ids, self._respelled).any():
             return None
         data = np.frombuffer(text.encode(), np.uint8)
         edit_starts, edit_ends, sizes = self._meter.edits(text)

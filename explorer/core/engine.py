@@ -52,6 +52,10 @@ class Engine(ABC):
     @abstractmethod
     def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream: ...
 
+    def normalized_forms(self) -> dict[int, str]:
+        """For each added token that is matched after the normalizer, what that makes of it: "zurich" for Zürich."""
+        return {}
+
     @abstractmethod
     def token_id(self, spelling: str) -> int | None: ...
 

@@ -52,7 +52,11 @@ class Meter:
     def shapes(self) -> Shapes:
         """By token id."""
         vocabulary = self.engine.vocabulary
-        return Shapes.of(vocabulary.blob, vocabulary.edges[:-1], vocabulary.edges[1:])
+        shapes = Shapes.of(vocabulary.blob, vocabulary.edges[:-1], vocabulary.edges[1:])
+        for token_id, form in self.engine.normalized_forms().items():
+            spaced = form.replace(vocabulary.notation.space_mark or " ", " ")
+            shapes.ink[token_id] = len(spaced.encode().translate(None, WHITESPACE))
+        return shapes
 
     @cached_property
     def unknown_ink(self) -> NDArray[np.int16]:

@@ -28,8 +28,8 @@ from explorer.core.vocabulary import (
 from explorer.core.words import harmless_split
 
 FAILED = "This tokenizer's pipeline failed on the text ({reason}). Check its tokenizer.json, or try a shorter text."
-# The probe's ids: 0-255 for a byte that starts a word, 256-511 for one that continues it, then added tokens.
-CONTINUING, FIRST_ADDED = 256, 512
+# The probe's ids: a byte, plus CONTINUING unless it starts a word, plus ENDING if it ends one. Then added tokens.
+CONTINUING, ENDING, FIRST_ADDED = 256, 512, 1024
 #: Compiling takes as long for each token of a vocabulary as `_by_words` saves on this many characters.
 CHARACTERS_PER_COMPILED_TOKEN = 25
 
@@ -47,12 +47,15 @@ def flatten(step: dict[str, Any] | None) -> list[dict[str, Any]]:
 
 
 def probe_model() -> tokenizers.models.BPE:
-    """A model whose tokens are single bytes, with word starts marked."""
+    """A model whose tokens are single bytes, with the starts and ends of words marked."""
     # Not "##", which an added token could start with, and so take a byte's id.
-    prefix = "\uf8ff#"
+    prefix, suffix = "\uf8ff#", "#\uf8ff"
     vocab = {letter: byte for byte, letter in enumerate(BYTE_ALPHABET)}
-    vocab |= {prefix + letter: CONTINUING + byte for byte, letter in enumerate(BYTE_ALPHABET)}
-    return tokenizers.models.BPE(vocab, [], continuing_subword_prefix=prefix, byte_level=True)
+    vocab |= {prefix + spelling: CONTINUING + symbol for spelling, symbol in vocab.items()}
+    vocab |= {spelling + suffix: ENDING + symbol for spelling, symbol in vocab.items()}
+    return tokenizers.models.BPE(
+        vocab, [], continuing_subword_prefix=prefix, end_of_word_suffix=suffix, byte_level=True
+    )
 
 
 class PipelineEngine(Engine):
@@ -107,6 +110,10 @@ class PipelineEngine(Engine):
 
     def token_id(self, spelling: str) -> int | None:
         return self._added_ids.get(spelling, self._compiled.token_to_id(spelling))
+
+    def normalized_forms(self) -> dict[int, str]:
+        added = self.added_tokens.items()
+        return {token_id: self._compiled.id_to_token(token_id) or "" for token_id, token in added if token.normalized}
 
     def spec(self) -> tokenizers.Tokenizer:
         return copy.copy(self._spec)
@@ -197,7 +204,6 @@ class PipelineEngine(Engine):
         return probe, {
             probe_id: self.vocabulary.bytes_of(self.token_id(token.content) or 0)
             for probe_id, token in probe.added_tokens.items()
-            if probe_id >= FIRST_ADDED
         }
 
     def _lost(self, data: Bytes) -> NDArray[np.bool_] | None:
@@ -217,7 +223,10 @@ class PipelineEngine(Engine):
         probe, added_bytes = self._probe
         symbols = _run(probe, text, split_special_tokens)
         data = symbols.astype(np.uint8)
-        added = np.flatnonzero(symbols >= FIRST_ADDED)
+        places = np.minimum(symbols, FIRST_ADDED).astype(np.int16)
+        starts = places & CONTINUING == 0
+        # An added token of one letter, such as é, has that letter's id: a word's first byte, but none follows.
+        added = np.flatnonzero((places == FIRST_ADDED) | ((places < CONTINUING) & np.append(starts[1:], True)))
         data[added] = 0xFF  # never part of UTF-8
         sizes = np.ones(len(data), np.int32)
         if (lost := self._lost(data)) is not None:
@@ -234,7 +243,7 @@ class PipelineEngine(Engine):
         edges = edges_of(sizes)
         return Stream(
             b"".join(part for pair in zip(between, [*contents, b""], strict=True) for part in pair),
-            word_starts=edges[:-1][(symbols < CONTINUING) | (symbols >= FIRST_ADDED)],
+            word_starts=edges[:-1][starts],
             added_starts=edges[added],
         )
 

@@ -125,6 +125,12 @@ class SentencePieceEngine(Engine):
         finder = PipelineEngine(spec)
         return finder, {symbol: self._ids[token.content] for symbol, token in finder.added_tokens.items()}
 
+    def normalized_forms(self) -> dict[int, str]:
+        if not self.steps:
+            return {}
+        finder, real_ids = self._finder
+        return {real_ids[symbol]: form for symbol, form in finder.normalized_forms().items()}
+
     def decode(self, ids: Ints) -> str:
         named = {*self.added_tokens, *self.untyped_ids} - (set() if self.names_unknown else {self.unknown_id})
         texts: list[str] = []

@@ -176,7 +176,7 @@ def _split(splitter: CompiledTokenizer, words: list[str]) -> list[list[str]]:
     with engine_errors(FAILED):
         encoded = [encoding.ids for encoding in splitter.encode_batch(words)]
     symbols = np.fromiter(chain.from_iterable(encoded), np.int16)
-    starts = symbols < CONTINUING
+    starts = symbols & CONTINUING == 0
     parts = _separated(np.insert(symbols.astype(np.uint8), np.flatnonzero(starts), SEPARATOR).tobytes())[1:]
     edges = edges_of(starts)[edges_of(np.fromiter(map(len, encoded), np.int64))].tolist()
     return [parts[first:last] for first, last in pairwise(edges)]
