@@ -58,8 +58,10 @@ def test_info_names_roles(command, folders):
     [
         (["count", "--file", "missing.txt"], b"", "missing.txt can't be read"),
         (["count"], b"caf\xe9", "not UTF-8"),
+        (["count"], b"\xef\xbb\xbfcaf\xe9", "see byte 6"),
+        (["count", "caf\udce9"], b"", "U+DCE9, half of a surrogate pair, or the byte E9"),
+        (["count", "a", "--pad-token", "\udce9"], b"", "the byte E9"),
         (["count", "a", "--bogus"], b"", "--bogus"),
-        (["count", "a\udce9"], b"", "U+DCE9"),
         (["decode", "1", "x"], b"", "'x' is not a token id"),
         (["decode", "99999"], b"", "no token with id 99999"),
         (["tokenise"], b"", "tokenise"),

@@ -168,6 +168,8 @@ def test_new_ids_come_after_a_gap_and_take_no_other_tokens(tmp_path):
     highest = spec["model"]["vocab"]["<far>"] = len(spec["model"]["vocab"]) + 1
     extended = extend(explorer.load(tiny.write_folder(tmp_path, spec)), ["one", "two"])
     assert extended.convert_ids_to_tokens([highest, highest + 1, highest + 2]) == ["<far>", "one", "two"]
+    with pytest.raises(ExplorerError, match="with gaps"):
+        extended.decode([highest - 1])
 
 
 def test_flags_take_effect(tiny_bpe):
@@ -199,6 +201,33 @@ def test_known_tokens_keep_their_ids_and_stay_special(tiny_bpe):
 def test_bad_tokens_are_refused(tiny_bpe, tokens, options, message):
     with pytest.raises(ExplorerError, match=message):
         extend(tiny_bpe, tokens, **options)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "message"),
+    [
+        (["COVID", "covid"], "makes 'covid' the same as 'COVID'"),
+        (["fox"], "makes 'fox' the same as 'Fox'"),
+        (["\n"], "into a space"),
+        (["\u200b"], "into nothing"),
+    ],
+)
+def test_tokens_that_the_normalizer_confuses_are_added_only_unnormalized(tiny_wordpiece, tokens, message):
+    original = extend(tiny_wordpiece, ["Fox"])
+    with pytest.raises(ExplorerError, match=message):
+        extend(original, tokens)
+    extended = extend(original, tokens, normalized=False)
+    assert all(effect.ids_after == [effect.id] for effect in effects(original, extended, tokens))
+
+
+def test_a_role_needs_its_token(command, tmp_path):
+    assert "no tokens to add" in command("extend", "--role", "pad_token", "-o", tmp_path / "out").err
+
+
+def test_a_name_that_starts_with_a_tilde_need_not_be_a_user(tiny_bpe, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(tiny_bpe, "~draft")
+    assert (tmp_path / "~draft/tokenizer.json").exists()
 
 
 def test_extend_save_and_load_in_transformers_is_one_command(command, tmp_path):

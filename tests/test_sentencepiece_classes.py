@@ -7,6 +7,8 @@ from sentencepiece import SentencePieceProcessor
 
 import explorer
 from explorer import ExplorerError
+from explorer.analysis.extend import effects, extend
+from explorer.analysis.train import train
 from tests.support.originals import MISTRAL, random_texts, trained, write_model
 from tests.support.reference import in_reference
 from tests.support.spans import assert_spans_hold, pieces
@@ -197,6 +199,13 @@ def test_chatglm_never_finds_sop_or_eop_in_a_text(tmp_path):
     assert tokenizer.decode(encoding.ids, skip_special_tokens=True) == "people sop"
     assert (tokenizer.info.native_chat.family, tokenizer.info.padding_side) == ("chatglm3", "left")
     assert load_class(tmp_path, "ChatGLM", "llama", name_or_path="THUDM/chatglm2-6b").info.native_chat is None
+
+
+def test_chatglms_untyped_tokens_can_be_added_again_and_trained_with(tmp_path):
+    tokenizer = load_class(tmp_path, "ChatGLM", "llama")
+    (effect,) = effects(tokenizer, extend(tokenizer, ["eop"]), ["eop"])
+    assert (effect.id, effect.is_new) == (tokenizer.engine.token_id("eop"), False)
+    assert not any("left out" in remark for remark in train(tokenizer, ["the fox"], 400).info.remarks)
 
 
 def test_chatglms_tokens_stay_special_whatever_its_config_says(tmp_path):

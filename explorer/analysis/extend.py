@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from tokenizers import AddedToken
 
 from explorer.core import limits
+from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError
 from explorer.core.text import utf8, visible
 from explorer.core.tokenizer import Tokenizer
+from explorer.core.words import MARK
 from explorer.formats.config import ROLES
 
 SUFFIX = " (extended)"
@@ -75,12 +77,14 @@ def extend(
         name=tokenizer.name.removesuffix(SUFFIX) + SUFFIX,
         special_tokens={**tokenizer.info.special_tokens, **({role: contents[0]} if role else {})},
     )
-    return Tokenizer(tokenizer.engine.with_added_tokens(added), tokenizer.frame, info)
+    engine = tokenizer.engine.with_added_tokens(added)
+    _check_normalized(tokenizer.engine, engine, {token.content for token in added if token.normalized})
+    return Tokenizer(engine, tokenizer.frame, info)
 
 
 def effects(original: Tokenizer, extended: Tokenizer, tokens: Sequence[str]) -> list[Effect]:
     contents = list(dict.fromkeys(tokens))
-    id_of = {token.content: token_id for token_id, token in extended.engine.added_tokens.items()}
+    id_of = {token.content: token_id for token_id, token in extended.vocabulary.added.items()}
     before, after = original.engine.encode_batch(contents), extended.engine.encode_batch(contents)
     present = original.vocabulary.present
     return [
@@ -101,3 +105,24 @@ def _check(tokenizer: Tokenizer, content: str) -> None:
         f"{content!r} is how this vocabulary spells {visible(meaning)!r} (id {token_id}), so the two would share "
         "one id. Leave it out, or give the text that you mean, with real spaces."
     )
+
+
+def _check_normalized(before: Engine, after: Engine, new: set[str]) -> None:
+    """Refuse new tokens that the normalizer erases, or makes the same as another."""
+    way_out = "Leave it out, or unset normalized (--no-normalized)."
+    for token_id, form in after.normalized_forms().items():
+        content = after.added_tokens[token_id].content
+        if content in new and content.strip(f" {MARK}") and not form.strip(f" {MARK}"):
+            becomes = (
+                "a space, so it would replace every space" if form else "nothing, which transformers finds everywhere"
+            )
+            raise ExplorerError(f"The normalizer turns {content!r} into {becomes}. {way_out}")
+    contents = sorted(new.union(token.content for token in before.added_tokens.values() if token.normalized))
+    for content, ids in zip(contents, after.encode_batch(contents), strict=True):
+        other = after.added_tokens.get(int(ids[0])) if len(ids) == 1 else None
+        if other and other.normalized and other.content != content and new & {content, other.content}:
+            latest, twin = (content, other.content) if content in new else (other.content, content)
+            raise ExplorerError(
+                f"The normalizer makes {latest!r} the same as {twin!r}, and transformers would pick one of the two "
+                f"at random. {way_out}"
+            )

@@ -50,7 +50,7 @@ def check_destination(path: str | os.PathLike[str], *, overwrite: bool = False) 
     """Refuse a place that `save` would refuse, before any long work."""
     if not os.fspath(path):
         raise ExplorerError("There is nowhere to save. Name a folder, or a file that ends in .zip.")
-    target = Path(path).expanduser()
+    target = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown ~user)
     try:
         if target.exists() and target.is_dir() == _is_zip(target):
             raise ExplorerError(

@@ -107,7 +107,7 @@ def _assemble(original: Tokenizer, spec: tokenizers.Tokenizer, notes: list[str])
     def slots(layout: tuple[Slot, ...]) -> tuple[Slot, ...]:
         return tuple(replace(slot, ids=tuple(map(moved, slot.ids))) for slot in layout)
 
-    if dropped := len(original.engine.added_tokens) - len(new_ids):
+    if dropped := sum(token.content not in new_ids for token in original.vocabulary.added.values()):
         notes.append(f"Added tokens that are neither special nor in the chat template were left out: {dropped:,}.")
     if original.info.native_chat and not original.info.chat_templates:
         notes.append("It has no chat format: the original's is code that is tied to the old ids.")

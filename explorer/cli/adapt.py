@@ -35,7 +35,7 @@ def extend(args: Namespace) -> None:
     tokens = args.tokens + (extending.token_lines(common.read_file(args.file)) if args.file else [])
     original = extended = common.chosen_tokenizer(args)
     effects, blocks, saved = [], [], None
-    if tokens or args.file or args.output is None:
+    if tokens or args.file or args.role or args.output is None:
         extended = extending.extend(original, tokens, role=args.role, **{flag: getattr(args, flag) for flag in FLAGS})
         effects = extending.effects(original, extended, tokens)
         blocks = extend_report(original, extended, effects)

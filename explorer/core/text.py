@@ -16,8 +16,11 @@ def utf8(text: str) -> bytes:
     try:
         data = text.encode()
     except UnicodeEncodeError as error:
+        code = ord(text[error.start])
+        # Python reads such a byte in a command's argument as one of these.
+        stray = f" or the byte {code - 0xDC00:X} of a text that isn't UTF-8," if 0xDC80 <= code <= 0xDCFF else ""
         raise ExplorerError(
-            f"Character {error.start:,} is U+{ord(text[error.start]):04X}, half of a surrogate pair, "
+            f"Character {error.start:,} is U+{code:04X}, half of a surrogate pair,{stray} "
             "which no tokenizer can read. Remove or retype it."
         ) from None
     limits.TEXT.check(len(data))
@@ -31,7 +34,7 @@ def decode_file(data: bytes, name: str) -> str:
     'a\r\n'
     """
     try:
-        return data.decode("utf-8-sig")
+        return data.decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         raise ExplorerError(f"{name} is not UTF-8 text (see byte {error.start:,}). Save it as UTF-8.") from None
 

@@ -145,8 +145,9 @@ class Tokenizer:
         array, present = array.astype(np.int64), self.vocabulary.present
         missing = (array < 0) | (array >= len(present)) | ~present.take(array, mode="clip")
         if missing.any():
+            extent = f"from 0 to {len(present) - 1}{'' if present.all() else ', with gaps'}"
             raise ExplorerError(
-                f"{self.name} has no token with id {array[missing][0]}: its ids run from 0 to {len(present) - 1}. "
+                f"{self.name} has no token with id {array[missing][0]}: its ids run {extent}. "
                 "Check that the ids came from this tokenizer."
             )
         return array
@@ -161,6 +162,7 @@ class Tokenizer:
         return self._prefix_variants[add]
 
     def _with_pad_token(self, token: str) -> "Tokenizer":
+        utf8(token)
         if self.engine.token_id(token) is None:
             raise ExplorerError(f"{self.name} has no token {token!r} to pad with. Name one of its tokens.")
         padded = replace(self, info=replace(self.info, special_tokens={**self.info.special_tokens, "pad_token": token}))
