@@ -86,3 +86,16 @@ def test_an_added_token_spans_the_text_that_was_normalized_to_it(tiny_wordpiece,
     assert pieces(extend(tiny_wordpiece, ["Zürich"]), "ZURICH, zürich!") == ["ZURICH", ",", "zürich", "!"]
     # The space that goes before the text makes up for the one that the added token takes in.
     assert pieces(extend(tiny_fallback, ["🦊"]), "中文 🦊") == ["", *"中中中文文文", "🦊"]
+
+
+def test_a_word_that_starts_like_a_continuing_token_keeps_its_place(tmp_path):
+    spec = tiny.wordpiece() | {"pre_tokenizer": {"type": "Whitespace"}}
+    spec["model"]["vocab"]["###"] = len(spec["model"]["vocab"])
+    tokenizer, text = explorer.load(tiny.write_folder(tmp_path, spec)), "#### the ☃ foxes ### a"
+    assert pieces(tokenizer, text) == ["###", "#", "the", "☃", "fox", "es", "###", "a"]
+    assert tokenizer.encode(text, add_special_tokens=False).word_ids == [0, 0, 1, 2, 3, 3, 4, 5]
+
+
+def test_a_swallowed_space_is_not_taken_for_the_one_put_before_the_text(tiny_fallback):
+    extended = extend(tiny_fallback, ["。"], special=True, rstrip=True)
+    assert pieces(extended, "中文。 ") == ["", *"中中中文文文", "。 "]

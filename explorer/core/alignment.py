@@ -12,7 +12,7 @@ import numpy as np
 
 from explorer.core.engine import Engine
 from explorer.core.ink import Ink, Meter, Shapes, places
-from explorer.core.tiling import WHOLE_WORD, tile, typed
+from explorer.core.tiling import WHOLE_WORD, has_prefixed_word, tile, typed
 from explorer.core.vocabulary import Bytes, Ints, Kind, edges_of, utf8_widths
 
 
@@ -29,14 +29,16 @@ class Aligner:
         self._vocabulary = engine.vocabulary
         self._meter = Meter(engine)
         self._char_counts = self._vocabulary.sum_per_token(self._vocabulary.byte_array & 0xC0 != 0x80)
-        forms = engine.normalized_forms().items()
-        #: Added tokens whose own bytes are not those that they stand for, as when a ▁ is put before each.
-        self._respelled = [token_id for token_id, form in forms if form != engine.added_tokens[token_id].content]
+        prefix = self._vocabulary.notation.continuing_prefix
+        #: The ## of a WordPiece whose pre-tokenizer, unlike BERT's, lets a word start with it.
+        self._typed_prefix = prefix if prefix and has_prefixed_word(engine, engine.stream(prefix * 2)) else None
 
     def align(self, text: str, ids: Ints, *, split_special_tokens: bool) -> Spans:
         kind_codes = self._vocabulary.kind_codes[ids]
         unknown = np.flatnonzero(kind_codes == Kind.UNKNOWN.code)
-        if not len(unknown) and (spans := self._verbatim(text, ids, kind_codes) or self._edited(text, ids, kind_codes)):
+        has_prefix = self._typed_prefix is not None and self._typed_prefix in text
+        is_plain = not len(unknown) and not has_prefix
+        if is_plain and (spans := self._verbatim(text, ids, kind_codes) or self._edited(text, ids, kind_codes)):
             return spans
         by_id, ink = self._meter.shapes, Ink(self._meter, text)
         shapes = Shapes(by_id.ink[ids], by_id.lead[ids], by_id.trail[ids])
@@ -47,12 +49,13 @@ class Aligner:
             found = ink.of_unknown_tokens(known[unknown], known[-1])
         if found is not None:
             shapes.ink[unknown] = found
-        elif len(unknown):
+        elif not is_plain:
             # Exact in every case, at the cost of normalizing the text again.
             stream = self._engine.stream(text, split_special_tokens=split_special_tokens)
             edges = tile(self._engine, ids, stream)
-            gaps = Shapes.of(stream.data, edges[unknown], edges[unknown + 1])
-            shapes.ink[unknown], shapes.lead[unknown], shapes.trail[unknown] = gaps.ink, gaps.lead, gaps.trail
+            odd = np.flatnonzero((kind_codes == Kind.UNKNOWN.code) | (np.diff(edges) > self._vocabulary.sizes[ids]))
+            gaps = Shapes.of(stream.data, edges[odd], edges[odd + 1])
+            shapes.ink[odd], shapes.lead[odd], shapes.trail[odd] = gaps.ink, gaps.lead, gaps.trail
             kind_codes[unknown[typed(stream, edges[unknown])]] = Kind.SPECIAL.code
         return Spans(*self._normalized(text, ids, kind_codes, shapes, ink), kind_codes)
 
@@ -74,7 +77,7 @@ class Aligner:
 
     def _edited(self, text: str, ids: Ints, kind_codes: Bytes) -> Spans | None:
         """Where the text only got a space before it, and other forms of some characters beyond ASCII, as by NFC."""
-        if not len(ids) or not text or not self._meter.keeps_ascii or np.isin(ids, self._respelled).any():
+        if not len(ids) or not text or not self._meter.keeps_ascii:
             return None
         data = np.frombuffer(text.encode(), np.uint8)
         edit_starts, edit_ends, sizes = self._meter.edits(text)
@@ -94,9 +97,11 @@ class Aligner:
         byte_offsets = _pairs(edges[:-1], edges[1:])
         byte_offsets[cuts - 1, 1] = edit_ends[cut]
         found = data.take(edges[:-1], mode="clip")
-        differs = (found != first_bytes) & (found < 0x80) & (first_bytes < 0x80)
-        differs[cuts] = False
-        if differs[prefix:].any():
+        differs = found != first_bytes
+        differs[cuts] = differs[:prefix] = False
+        differs[inside[edges[inside - 1] == edit_starts] - 1] = False
+        # A character beyond ASCII may change and keep its size. Then a first byte stays one, as does a later byte.
+        if ((found[differs] < 0x80) | (found[differs] >> 6 != first_bytes[differs] >> 6)).any():
             return None
         if len(data) == len(text):
             return Spans(byte_offsets, byte_offsets, kind_codes)

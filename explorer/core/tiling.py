@@ -1,6 +1,7 @@
 """Lay tokens over the normalized text, to learn what each unknown token stands for."""
 
 from bisect import bisect_right
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ CHARACTER_WIDTHS = [1 + (byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0) for byt
 def tile(engine: Engine, ids: Ints, stream: Stream) -> Ints:
     """Where each token starts in the stream, and where the last one ends."""
     vocabulary = engine.vocabulary
+    if has_prefixed_word(engine, stream):
+        return np.minimum(_word_by_word(engine, ids, stream), len(stream.data))
     sizes = vocabulary.sizes[ids]
     unknown = np.flatnonzero(ids == vocabulary.unknown_id)
     if len(unknown):
@@ -30,6 +33,31 @@ def tile(engine: Engine, ids: Ints, stream: Stream) -> Ints:
 def typed(stream: Stream, starts: Ints) -> NDArray[np.bool_]:
     """Which of the tokens at these places were matched as added tokens, as a typed `[UNK]` is."""
     return np.isin(starts, stream.added_starts)
+
+
+def has_prefixed_word(engine: Engine, stream: Stream) -> bool:
+    """Whether a word starts like a continuing token, as ### does. WordPiece then matches the prefix as text."""
+    prefix = engine.vocabulary.notation.continuing_prefix.encode()
+    if engine.algorithm != "WordPiece" or not prefix or prefix not in stream.data:
+        return False
+    starts = stream.word_starts[np.diff(stream.word_starts, append=len(stream.data)) > len(prefix)]
+    data = np.frombuffer(stream.data, np.uint8)
+    return bool(np.all([data[starts + shift] == byte for shift, byte in enumerate(prefix)], axis=0).any())
+
+
+def _word_by_word(engine: Engine, ids: Ints, stream: Stream) -> Ints:
+    vocabulary, starts = engine.vocabulary, stream.word_starts.tolist()
+    prefix = vocabulary.notation.continuing_prefix
+    word_ends, edges = dict(pairwise([*starts, len(stream.data)])), [0]
+    for token_id, size in zip(ids.tolist(), vocabulary.sizes[ids].tolist(), strict=True):
+        if (start := edges[-1]) in word_ends:
+            spelling = vocabulary.spellings[token_id] or ""
+            if token_id == vocabulary.unknown_id:
+                size = word_ends[start] - start
+            elif spelling.startswith(prefix) and spelling != prefix and token_id not in vocabulary.added:
+                size += len(prefix.encode())
+        edges.append(start + size)
+    return np.array(edges)
 
 
 def _word_sizes(engine: Engine, ids: Ints, stream: Stream) -> Ints | None:
