@@ -189,3 +189,10 @@ def test_what_cannot_be_exact_is_refused_by_name(tmp_path, name, files, words):
 def test_the_tokenizer_json_of_a_refused_class_opens_on_its_own_with_a_note(tmp_path):
     older.write(tmp_path, {"tokenizer.json": tiny.wordpiece()}, tokenizer_class="RoFormerTokenizer")
     assert "jieba" in explorer.load(tmp_path / "tokenizer.json").info.notes[0]
+
+
+def test_an_image_model_holds_no_tokenizer(tmp_path):
+    for name in ("config.json", "preprocessor_config.json"):
+        (tmp_path / name).write_text("{}")
+    with pytest.raises(explorer.ExplorerError, match="holds no tokenizer"):
+        explorer.load(tmp_path)

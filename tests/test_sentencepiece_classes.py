@@ -244,6 +244,14 @@ def test_the_model_of_a_refused_class_opens_by_its_own_name(tmp_path):
     assert "BaichuanTokenizer" in tokenizer.info.notes[0]
 
 
+def test_a_token_that_only_a_class_could_place_makes_the_ids_a_stated_guess(tmp_path):
+    (tmp_path / "sentencepiece.bpe.model").write_bytes(MODELS["llama"]())
+    for pad_token, is_guess in {"</s>": False, "<nowhere>": True}.items():
+        config = {"tokenizer_class": "PreTrainedTokenizerFast", "pad_token": pad_token}
+        (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
+        assert any("number otherwise" in note for note in explorer.load(tmp_path).info.notes) == is_guess
+
+
 def test_a_missing_dictionary_is_named(tmp_path):
     with pytest.raises(ExplorerError, match=r"lacks vocab\.json"):
         explorer.load(write_model(tmp_path, trained(), "source.spm", tokenizer_class="MarianTokenizer"))

@@ -119,6 +119,10 @@ def test_what_cannot_be_trained_is_refused(tiny_bpe, docs, size, message):
         train(tiny_bpe, docs, size)
 
 
+def test_one_string_is_one_document(tiny_bpe):
+    assert train(tiny_bpe, "hello hello hello", 300).encode(" hello").tokens == ["Ġhello"]
+
+
 def test_a_model_with_no_vocabulary_says_so(tmp_path):
     (tmp_path / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "ByT5Tokenizer"}))
     with pytest.raises(ExplorerError, match="no vocabulary to train"):

@@ -45,6 +45,11 @@ def assemble(files: Files, file: str) -> Tokenizer:
         if token_id is not None and token.content not in known:
             spellings += [None] * (token_id + 1 - len(spellings))
             spellings[token_id] = token.content
+    if not config.tokenizer_class and (lacking := [token for token in roles.values() if token not in spellings]):
+        notes.append(
+            f"The configs name no class to follow, and a token that {file} lacks, {lacking[0][:60]!r}. These are that "
+            "file's own ids, which the model may number otherwise. Open its tokenizer.json, if it has one."
+        )
     engine = SentencePieceEngine(
         pieces,
         spellings,

@@ -11,6 +11,7 @@ _VOCABULARY = re.compile(
     r"tokenizer\.json|vocab\.(json|txt)|tekken.*\.json|.*\.(model(\.v\w+)?|spm|tiktoken|gguf)", re.IGNORECASE
 )
 _WEIGHTS = (".safetensors", ".safetensors.index.json", ".onnx")
+_MODEL_CONFIGS = ("config.json", "generation_config.json", "preprocessor_config.json", "processor_config.json")
 
 #: In a GGUF's name: an image encoder, or an importance matrix. A model made with one also names its quantization.
 NOT_A_MODEL = re.compile(r"mmproj|^(?!.*[-_.]i?q\d).*imatrix", re.IGNORECASE)
@@ -25,7 +26,7 @@ SETTINGS = (
     "chat_template.json",
 )
 #: Files that are no tokenizer themselves, so pointing at one means its folder.
-COMPANIONS = (*SETTINGS, ADAPTER_CONFIG, "merges.txt", "config.json", "generation_config.json", "README.md")
+COMPANIONS = (*SETTINGS, *_MODEL_CONFIGS, ADAPTER_CONFIG, "merges.txt", "README.md")
 
 
 class Ambiguous(ExplorerError):
