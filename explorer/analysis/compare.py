@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from explorer.core.encoding import Encoding
 from explorer.core.tokenizer import Tokenizer
-from explorer.core.vocabulary import Ints, edges_of
+from explorer.core.vocabulary import Ints, edges_of, ranges
 
 
 @dataclass(frozen=True)
@@ -131,17 +131,6 @@ def ranked_counts(encodings: Iterable[Encoding]) -> list[tuple[str, int, int]]:
         for each in encodings
     ]
     return sorted(rows, key=lambda row: row[1])
-
-
-def ranges(starts: Ints, sizes: Ints) -> Ints:
-    """Several ranges, end to end.
-
-    >>> ranges(np.array([5, 9, 20]), np.array([2, 0, 3])).tolist()
-    [5, 6, 20, 21, 22]
-    """
-    edges = edges_of(sizes)
-    steps: Ints = np.arange(edges[-1])
-    return steps + np.repeat(starts - edges[:-1], sizes)
 
 
 def _fingerprints(ids: Ints, edges: Ints, at: Ints) -> NDArray[np.uint64]:

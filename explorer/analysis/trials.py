@@ -6,11 +6,10 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from explorer.analysis.compare import ranges
 from explorer.analysis.overlap import UNMATCHED, Overlap
 from explorer.core.errors import ExplorerError, OverLimit
 from explorer.core.tokenizer import Tokenizer
-from explorer.core.vocabulary import Ints, edges_of
+from explorer.core.vocabulary import Ints, edges_of, ranges
 
 BATCH = 20_000
 #: Stands for the ids of a text that a tokenizer refuses. As an index it is the spare last row of each table.

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from explorer.core.engine import Engine
-from explorer.core.ink import Ink, Meter, Shapes, places
+from explorer.core.ink import Ink, Meter, Shapes
 from explorer.core.tiling import WHOLE_WORD, has_prefixed_word, tile, typed
-from explorer.core.vocabulary import Bytes, Ints, Kind, edges_of, utf8_widths
+from explorer.core.vocabulary import Bytes, Ints, Kind, edges_of, ranges, utf8_widths
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Aligner:
         after = np.searchsorted(edges, edit_ends + growth[1:])
         edges -= np.repeat(growth, np.diff(after, prepend=0, append=len(edges)))
         edges[0] = 0
-        cut, cuts = np.repeat(np.arange(len(sizes)), after - inside), places(inside, after)
+        cut, cuts = np.repeat(np.arange(len(sizes)), after - inside), ranges(inside, after - inside)
         edges[cuts] = edit_starts[cut]
         byte_offsets = _pairs(edges[:-1], edges[1:])
         byte_offsets[cuts - 1, 1] = edit_ends[cut]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError
-from explorer.core.vocabulary import Ints, code_points, edges_of, utf8_widths
+from explorer.core.vocabulary import Ints, code_points, edges_of, ranges, utf8_widths
 
 WHITESPACE = b" \t\n\r\v\f"
 IS_INK = np.isin(np.arange(256), list(WHITESPACE), invert=True)
@@ -144,7 +144,7 @@ class Meter:
         # A cluster is one edit only if it changes otherwise than its characters do one by one.
         first, after, grown = np.searchsorted(wide_at, starts), np.searchsorted(wide_at, ends), edges_of(growth)
         joined = unit_growth[which] != grown[after] - grown[first]
-        growth[places(first[joined], after[joined])] = 0
+        growth[ranges(first[joined], (after - first)[joined])] = 0
         alone = np.flatnonzero(growth)
         starts, ends = np.append(starts[joined], wide_at[alone]), np.append(ends[joined], wide_at[alone] + 1)
         order, extra = np.argsort(starts), edges_of(widths - 1)
@@ -229,25 +229,14 @@ class Ink:
             if (token_id := whole.get(unit, whole.get(unit.strip()))) is not None:
                 ink[index] = self._meter.shapes.ink[token_id]
         rows = [(self.amounts, ink[which]), *([] if unknown is None else [(unknown, unknown_ink[which])])]
-        members, edges = places(starts, ends), edges_of(ends - starts)
+        members, edges = ranges(starts, ends - starts), edges_of(ends - starts)
         off = np.any(
             [(wanted >= 0) & (wanted != np.diff(edges_of(row[members])[edges])) for row, wanted in rows], axis=0
         )
         for row, wanted in rows:
-            row[places(starts[off], ends[off])] = 0
+            row[ranges(starts[off], (ends - starts)[off])] = 0
             row[starts[off]] = wanted[off]
         self.reach.update(zip(starts[off].tolist(), ends[off].tolist(), strict=True))
-
-
-def places(starts: Ints, ends: Ints) -> Ints:
-    """Every place within these spans.
-
-    >>> places(np.array([1, 7]), np.array([3, 8])).tolist()
-    [1, 2, 7]
-    """
-    edges = edges_of(ends - starts)
-    shifts: Ints = np.repeat(starts - edges[:-1], ends - starts)
-    return shifts + np.arange(len(shifts))
 
 
 def _numbered(text: str, starts: Ints, ends: Ints) -> tuple[list[str], Ints]:

@@ -62,6 +62,17 @@ def edges_of(sizes: NDArray[np.integer] | NDArray[np.bool_]) -> Ints:
     return np.cumsum(edges, out=edges)
 
 
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """Several ranges, end to end.
+
+    >>> ranges(np.array([5, 9, 20]), np.array([2, 0, 3])).tolist()
+    [5, 6, 20, 21, 22]
+    """
+    edges = edges_of(sizes)
+    steps: Ints = np.arange(edges[-1])
+    return steps + np.repeat(starts - edges[:-1], sizes)
+
+
 @dataclass(frozen=True)
 class Notation:
     """How a vocabulary spells bytes."""

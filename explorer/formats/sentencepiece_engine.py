@@ -16,6 +16,7 @@ from explorer.core.pipeline import PipelineEngine
 from explorer.core.vocabulary import BYTE_TOKEN, Ints, Notation, Vocabulary, edges_of
 from explorer.formats import sentencepiece_spec
 from explorer.formats.sentencepiece_pieces import USER_DEFINED, Pieces
+from explorer.formats.staged import bytes_model
 
 
 class Part(NamedTuple):
@@ -118,8 +119,7 @@ class SentencePieceEngine(Engine):
     @cached_property
     def _finder(self) -> tuple[PipelineEngine, dict[int, int]]:
         """A pipeline whose model only spells out bytes, so that the library's rules for added tokens apply."""
-        bytes_only = tokenizers.models.BPE({f"<0x{byte:02X}>": byte for byte in range(256)}, [], byte_fallback=True)
-        spec = tokenizers.Tokenizer(bytes_only)
+        spec = tokenizers.Tokenizer(bytes_model())
         spec.normalizer = normalizers.Sequence(self.steps) if self.steps else None
         spec.add_tokens(list(self.added_tokens.values()))
         finder = PipelineEngine(spec)
