@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -40,6 +41,19 @@ def test_tokenize_prints_each_window(command, folders):
     result = json.loads(command("tokenize", "a b c", *options, "--json").out)
     assert [window["tokens"][1:-1] for window in (result, *result["overflowing"])] == [["a", "b"], ["b", "c"]]
     assert len(command("tokenize", "a b c", *options, "--format", "ids").out.splitlines()) == 2
+    assert command("tokenize", "a b c", *options, "--format", "csv").out.count("char_start") == 1
+
+
+def test_a_text_may_start_with_a_dash(command, folders):
+    assert command("count", "-t", folders["bpe"], "--", "-x").out == "2\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_is_a_users_error(folders):
+    with Path("/dev/full").open("wb") as full:
+        words = [sys.executable, "-m", "explorer", "count", "a", "-t", folders["bpe"]]
+        done = subprocess.run(words, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1) and "No space left" in done.stderr
 
 
 def test_decode_undoes_tokenize(command, folders):
@@ -57,6 +71,9 @@ def test_info_names_roles(command, folders):
     ("words", "stdin", "cause"),
     [
         (["count", "--file", "missing.txt"], b"", "missing.txt can't be read"),
+        (["count", "--file", ""], b"a", "can't be read"),
+        (["count", __file__], b"", "is a file's name"),
+        (["corpus", "~nobody-here"], b"", "~nobody-here"),
         (["count"], b"caf\xe9", "not UTF-8"),
         (["count"], b"\xef\xbb\xbfcaf\xe9", "see byte 6"),
         (["count", "caf\udce9"], b"", "U+DCE9, half of a surrogate pair, or the byte E9"),

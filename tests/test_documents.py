@@ -107,6 +107,7 @@ def test_a_table_with_no_header_needs_a_number_and_loses_no_row(read):
         ("a.csv", "id,text\n1,a\n", {"column": "body"}, "no column 'body'. Its columns are 'id', 'text'"),
         ("a.csv", "text,text\na,b\n", {}, "2 columns named 'text'"),
         ("a.csv", 'id,text\n1,"a\nb"\n2,c, d\n', {}, "Line 4 of a.csv has 3 cells"),
+        ("a.csv", "text,\na fox,\na hen, a dog,\n", {}, "Line 3 of a.csv has 3 cells"),
         ("a.csv", 'id,text\n1,a\n2,"b\n3,c\n', {}, "row at line 3"),
         ("a.csv", "id,text\n1,café\n".encode("cp1252"), {}, "not UTF-8 text.*cp1252"),
         ("a.txt", "plain".encode("utf-16-le"), {}, "not UTF-8 text"),

@@ -292,7 +292,7 @@ def _list(named: str | os.PathLike[str]) -> Iterator[File]:
     def refuse(error: OSError) -> None:
         raise error
 
-    top = Path(named).expanduser()
+    top = Path(os.path.expanduser(named))  # noqa: PTH111 (Path's raises for an unknown ~user)
     try:
         if not top.is_dir():
             size = top.stat().st_size

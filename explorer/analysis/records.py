@@ -150,10 +150,11 @@ def _rows(lines: Iterator[str], name: str | None, separator: str, *, spaced: boo
 
 
 def _body(rows: Iterable[Numbered], name: str, header: list[str], header_line: int) -> Iterator[Numbered]:
+    named = max((number for number, cell in enumerate(header, 1) if cell), default=0)
     for line, cells in rows:
         if line <= header_line or not any(map(str.strip, cells)) or cells == header:
             continue
-        if len(cells) > len(header) and _filled(cells[len(header) :]):
+        if len(cells) > len(header) and _filled(cells[named:]):
             raise ExplorerError(
                 f"Line {line:,} of {name} has {len(cells)} cells, and its header has {len(header)}. "
                 "Put text that holds the separator in quotes."

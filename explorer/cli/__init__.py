@@ -1,7 +1,6 @@
 """The `tokenizer-explorer` command."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -37,7 +36,7 @@ class Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")
     try:
         return _run(words)
@@ -47,15 +46,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader, such as `head`, has had enough.
         return 141
 
 
 def _run(words: list[str]) -> int:
     name = words[0]
     if name not in COMMANDS:
+        from importlib.metadata import version
+
         parser = Parser(prog="tokenizer-explorer", description="See exactly how any tokenizer cuts your text.")
+        parser.add_argument("--version", action="version", version=version("tokenizer-explorer"))
         commands = parser.add_subparsers(metavar="COMMAND", required=True)
         for each, (_, summary) in COMMANDS.items():
             commands.add_parser(each, help=summary)
@@ -64,4 +65,6 @@ def _run(words: list[str]) -> int:
     module = import_module(f"explorer.cli.{module_name}")
     parser = Parser(prog=f"tokenizer-explorer {name}", description=summary)
     getattr(module, f"{name}_options")(parser)
-    return getattr(module, name)(parser.parse_intermixed_args(words[1:])) or 0
+    # parse_intermixed_args would take what follows "--" for options.
+    parse = parser.parse_args if "--" in words else parser.parse_intermixed_args
+    return getattr(module, name)(parse(words[1:])) or 0

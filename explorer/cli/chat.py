@@ -1,6 +1,5 @@
 """`chat` and `split`."""
 
-import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterable, Iterator
@@ -175,8 +174,6 @@ def split_options(parser: ArgumentParser) -> None:
 
 def split(args: Namespace) -> None:
     text = common.given_text(args)
-    if args.text is not None and os.path.isfile(text):  # noqa: PTH113 (a Path raises if the text is long)
-        raise ExplorerError(f"{text} is a file's name, and would be split as a text. Write --file {text}.")
     options = {name: getattr(args, name) for name in ("max_tokens", "overlap", "add_special_tokens")}
     chunks = explorer.chat.split(common.chosen_tokenizer(args), text, **options)
     output.write(reports.chunk_lines(chunks, ensure_ascii=sys.stdout.isatty()))

@@ -1,5 +1,7 @@
 """Options and inputs that commands share."""
 
+import os
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -66,7 +68,16 @@ def given_text(args: Namespace) -> str:
         raise ExplorerError("Both a text and --file were given. Give one of them.")
     if args.text is None and args.file is None and sys.stdin.isatty():
         raise ExplorerError("There is no text. Give it as an argument, with --file, or on standard input.")
-    return read_file(args.file or "-") if args.text is None else str(args.text)
+    return read_file("-" if args.file is None else args.file) if args.text is None else typed_text(args.text)
+
+
+def typed_text(argument: str) -> str:
+    """Tokenizing a file's name in place of its text would give a wrong count that looks right."""
+    if re.search(r"[./\\]", argument) and os.path.isfile(argument):  # noqa: PTH113 (a Path raises if the text is long)
+        raise ExplorerError(
+            f"{argument} is a file's name. Write --file {argument}, or give the name itself on standard input."
+        )
+    return argument
 
 
 def read_file(name: str) -> str:

@@ -1,6 +1,5 @@
 """`compare` and `diff`."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -58,9 +57,7 @@ def diff_options(parser: ArgumentParser) -> None:
 
 
 def diff(args: Namespace) -> int:
-    for name in filter(os.path.isfile, args.texts):
-        raise ExplorerError(f"{name} is a file's name, and would be tried as a text. Write --file {name}.")
-    texts = [*args.texts, *map(common.read_file, args.file)]
+    texts = [*map(common.typed_text, args.texts), *map(common.read_file, args.file)]
     a, b = _opened(args, args.a, args.b)
     result = diffing.diff(a, b, texts=texts)
     if args.json:

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from explorer.core.errors import ExplorerError
 from explorer.reports.blocks import Block, Cell, Code, Facts, Heading, Literally, Pieces, Table, Text, Tree, plain
 
 CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -33,9 +34,16 @@ def paint(text: str, style: str) -> str:
 
 def write(text: str) -> None:
     """As UTF-8 with its line ends unchanged, whatever the locale."""
-    sys.stdout.flush()
-    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
-    sys.stdout.buffer.flush()
+    try:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise ExplorerError(f"The output can't be written: {error.strerror}. Send it elsewhere.") from None
 
 
 def write_verbatim(text: str) -> None:

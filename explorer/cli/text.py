@@ -50,7 +50,8 @@ def tokenize(args: Namespace) -> None:
         if args.format == "ids":
             output.write(" ".join(map(str, window.ids.tolist())) + "\n")
         elif args.format == "csv":
-            output.write_verbatim(encoding_csv(window, model_input=shaped))
+            table = encoding_csv(window, model_input=shaped)
+            output.write_verbatim(table if number == 1 else table.partition("\n")[2])
         elif args.format is None and output.coloured() and not shaped:
             output.write("".join(_coloured(window)) + f"\n{output.paint(f'{len(window):,} tokens', '2')}\n")
         else:

@@ -164,7 +164,8 @@ def steps_report(explanation: Explanation) -> list[Block]:
     words = [word for word in words if len(word.ids) > 1 or len(visible(word.data)) > 1] or words
     blocks: list[Block] = []
     for word in words[:WORDS_TRACED]:
-        blocks.append(Heading(f"{tokenizer.engine.algorithm} on “{_word_text(tokenizer, word)[:60]}”"))
+        shown = _word_text(tokenizer, word)[:60].replace("\n", "↵").replace("\t", "→")
+        blocks.append(Heading(f"{tokenizer.engine.algorithm} on “{shown}”"))
         match word.steps:
             case Merging():
                 blocks += _merging(tokenizer, word.steps)
