@@ -17,6 +17,8 @@ from explorer.analysis import corpus, documents
 from explorer.analysis.corpus import measure, standing
 from explorer.analysis.documents import Corpus
 from explorer.analysis.languages import SAMPLE, languages
+from explorer.formats.assembly import sequence
+from explorer.formats.staged import split_step
 from tests.support import tiny
 
 PIECES = [
@@ -73,6 +75,7 @@ def test_totals_equal_those_of_encoding_each_document(any_tiny, docs):
         {"decoder": {"type": "CTC", "pad_token": "<s>", "word_delimiter_token": "Ġ", "cleanup": False}},
         {"normalizer": {"type": "Lowercase"}},
         {"pre_tokenizer": tiny.BYTE_LEVEL | {"add_prefix_space": True}},
+        {"pre_tokenizer": sequence("pretokenizers", [split_step("x", "Removed"), tiny.BYTE_LEVEL])},
     ],
 )
 def test_a_round_trip_is_the_decoders_own(tmp_path, stages):

@@ -235,9 +235,10 @@ class _Meter:
     def _measure(self, batch: _Batch, encoded: list[Ints]) -> Stats:
         ids, sizes = np.concatenate(encoded), np.fromiter(map(len, encoded), np.int64, len(encoded))
         counts = np.bincount(ids, minlength=len(self._nothing.counts))
+        decoded = batch.data if self._decoder.gives_back(counts, batch.bytes) else self._decoder.decode(encoded)
         trips = [
             (text, back.decode(errors="replace"))
-            for text, data, back in zip(batch.texts, batch.data, self._decoder.decode(encoded), strict=True)
+            for text, data, back in zip(batch.texts, batch.data, decoded, strict=True)
             if back != data
         ]
         return replace(

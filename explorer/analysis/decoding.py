@@ -12,10 +12,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from explorer.core.engine import Engine
-from explorer.core.vocabulary import Ints, Kind, edges_of
+from explorer.core.pipeline import PipelineEngine, steps
+from explorer.core.vocabulary import Ints, Kind, Notation, edges_of
 
 #: Has repeated tokens, and spaces of the kinds that decoders add or remove.
 PROBES = ("the fox , it 's 1111 . \n\n zzzz do not ' x ", "a", "  a  ", "é🦊")
+#: Steps that never add or change a byte.
+CUTS = ("Split", "Digits", "Punctuation")
 
 
 class TableDecoder:
@@ -33,6 +36,18 @@ class TableDecoder:
         self._anchor, self._word = engine.encode("a")[-1:], engine.encode("a the")[-1:]
         probes = engine.encode_batch(PROBES)
         self._is_local = bool(len(self._anchor)) and self._look_up(probes) == list(map(self._decode, probes))
+        self._only_cuts = (
+            isinstance(engine, PipelineEngine)
+            and vocabulary.notation == Notation(byte_level=True)
+            and all(step["type"] in CUTS for step in engine.stages())
+            and [step["type"] for step in steps(engine.spec().decoder)] == ["ByteLevel"]
+        )
+        self._is_spelled = self._is_byte | (vocabulary.kind_codes == Kind.ORDINARY.code)
+
+    def gives_back(self, counts: Ints, text_bytes: int) -> bool:
+        """Whether texts with these counts by id surely decode to themselves: where bytes can only be lost, none was."""
+        sizes = self._engine.vocabulary.sizes
+        return self._only_cuts and int((counts * self._is_spelled) @ sizes) == text_bytes
 
     def decode(self, encoded: Sequence[Ints]) -> list[bytes]:
         """As `Engine.decode` does for each, in UTF-8."""
