@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 import explorer
 from explorer.analysis.extend import extend
+from explorer.core.vocabulary import spell_bytes
 from tests.support import tiny
 from tests.support.spans import assert_spans_hold, pieces
 
@@ -99,3 +100,9 @@ def test_a_word_that_starts_like_a_continuing_token_keeps_its_place(tmp_path):
 def test_a_swallowed_space_is_not_taken_for_the_one_put_before_the_text(tiny_fallback):
     extended = extend(tiny_fallback, ["。"], special=True, rstrip=True)
     assert pieces(extended, "中文。 ") == ["", *"中中中文文文", "。 "]
+
+
+def test_a_letter_that_composes_to_the_same_size_spans_its_mark(tmp_path):
+    spec = tiny.byte_bpe([spell_bytes("\u1ecd".encode())], normalizer={"type": "NFC"})
+    tokenizer = explorer.load(tiny.write_folder(tmp_path, spec))
+    assert pieces(tokenizer, "ko\u0323 s\u0323!") == ["k", "o\u0323", " ", *["s\u0323"] * 3, "!"]

@@ -131,6 +131,11 @@ class Meter:
         ink, spaces, _ = self.measure(["A", "\n", "  "])
         return np.array_equal(ink + spaces, [1, 1, 2])
 
+    @cached_property
+    def _composes(self) -> bool:
+        ink, _, _ = self.measure(["e\u0301", "\u0301", "é"])
+        return bool(ink[0] == ink[1] == ink[2] == 2)
+
     def edits(self, text: str) -> tuple[Ints, Ints, Ints]:
         """The start and end, in bytes, of each character or cluster that changes size, and its new size."""
         codes = code_points(text)
@@ -144,6 +149,10 @@ class Meter:
         # A cluster is one edit only if it changes otherwise than its characters do one by one.
         first, after, grown = np.searchsorted(wide_at, starts), np.searchsorted(wide_at, ends), edges_of(growth)
         joined = unit_growth[which] != grown[after] - grown[first]
+        if self._composes:
+            # o and U+0323 become one letter of the same size.
+            composed = [unit[0].isascii() and unicodedata.normalize("NFC", unit)[0] != unit[0] for unit in units]
+            joined |= np.array(composed, bool)[which]
         growth[ranges(first[joined], (after - first)[joined])] = 0
         alone = np.flatnonzero(growth)
         starts, ends = np.append(starts[joined], wide_at[alone]), np.append(ends[joined], wide_at[alone] + 1)
