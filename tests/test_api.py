@@ -238,5 +238,5 @@ def test_results_that_nobody_collects_are_bounded(server, http, bpe, monkeypatch
         events.append(http.post(url, json={"text": "🦊" * 500, "tokenizer": bpe}).json()["event_id"])
         while events[-1] in server.blocks._queue.event_ids_to_events:
             http.get("gradio_api/app_id")
-    assert "not yet collected" in http.get(f"{url}/{events[0]}").text
+    assert "uncollected API results" in http.get(f"{url}/{events[0]}").text
     assert "event: complete" in http.get(f"{url}/{events[-1]}").text
