@@ -8,13 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import explorer
+from explorer.analysis.extend import extend
 from explorer.analysis.portable import portable_json
 from explorer.core import limits
+from explorer.formats.assembly import replace_step, sequence
 from explorer.manager import RELOAD_SECONDS, Manager
 from explorer.manager.cache import TokenizerCache, memory_of
 from explorer.manager.hosting import is_hosted
 from explorer.manager.isolation import isolated
 from tests.support import tiny
+from tests.support.spans import pieces
 
 
 def test_two_requests_for_one_source_load_it_once(tiny_bpe):
@@ -55,6 +58,17 @@ def test_an_isolated_tokenizer_is_saved_with_all_its_steps(tmp_path):
     guarded = isolated(original)
     assert original.engine.staged_steps and guarded is not original
     assert portable_json(guarded) == portable_json(original)
+
+
+def test_an_isolated_tokenizer_knows_what_its_added_tokens_normalize_to(tmp_path):
+    spec = tiny.wordpiece()
+    spec["normalizer"] = sequence("normalizers", [spec["normalizer"], replace_step("q+", "q")])
+    original = explorer.load(tiny.write_folder(tmp_path, spec))
+    guarded = isolated(original)
+    assert guarded is not original
+    assert pieces(extend(guarded, ["Zürich"]), "ZURICH, zürich!") == ["ZURICH", ",", "zürich", "!"]
+    with pytest.raises(explorer.ExplorerError, match="into nothing"):
+        extend(guarded, ["\u200b"])
 
 
 def test_the_cache_stays_within_its_bytes_and_sessions_let_go(folders, lower, tiny_bpe):

@@ -102,6 +102,9 @@ class IsolatedEngine(Engine):
         stream: Stream = self._call("stream", text, split_special_tokens=split_special_tokens)
         return stream
 
+    def normalized_forms(self) -> dict[int, str]:
+        return self._engine.normalized_forms()
+
     def token_id(self, spelling: str) -> int | None:
         return self._engine.token_id(spelling)
 
