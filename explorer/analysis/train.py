@@ -46,7 +46,6 @@ def train(
     if not isinstance(vocab_size, int) or vocab_size < 1:
         raise ExplorerError(f"{vocab_size!r} is not a vocabulary size. Give a whole number, such as 8000.")
     limits.TRAINED_SIZE.check(vocab_size)
-    documents = [documents] if isinstance(documents, str) else documents
     plan = _plan(tokenizer, vocab_size)
     counting = partial(progress, COUNTING)
     with apart() as process:

@@ -52,11 +52,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(words: list[str]) -> int:
     name = words[0]
-    if name not in COMMANDS:
+    if name == "--version":
         from importlib.metadata import version
 
+        print(version("tokenizer-explorer"))
+        return 0
+    if name not in COMMANDS:
         parser = Parser(prog="tokenizer-explorer", description="See exactly how any tokenizer cuts your text.")
-        parser.add_argument("--version", action="version", version=version("tokenizer-explorer"))
+        parser.add_argument("--version", action="store_true", help="print the version")
         commands = parser.add_subparsers(metavar="COMMAND", required=True)
         for each, (_, summary) in COMMANDS.items():
             commands.add_parser(each, help=summary)

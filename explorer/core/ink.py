@@ -137,7 +137,7 @@ class Meter:
         return bool(ink[0] == ink[1] == ink[2] == 2)
 
     def edits(self, text: str) -> tuple[Ints, Ints, Ints]:
-        """The start and end, in bytes, of each character or cluster that changes size, and its new size."""
+        """The start and end, in bytes, of each character or cluster that changes size or composes, and its new size."""
         codes = code_points(text)
         wide_at = np.flatnonzero(codes > 0x7F)
         wide = codes[wide_at]

@@ -72,8 +72,7 @@ class PipelineEngine(Engine):
 
     @cached_property
     def fuses_unknown(self) -> bool:  # type: ignore[override]
-        model = self._spec.model
-        return not isinstance(model, tokenizers.models.BPE) or b'"fuse_unk":true' in model.__getstate__()
+        return not isinstance(self._spec.model, tokenizers.models.BPE) or bool(self._model_settings()("fuse_unk"))
 
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
         return _run(self._compiled_for(len(text)), text, split_special_tokens)
