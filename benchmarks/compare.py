@@ -21,6 +21,7 @@ def main():
     for kind, other, size in cases:
         texts = samples(kind, size)
         ours = each_once(partial(align, qwen, other), texts)
+        # Shortened, so that the engine has seen none of these texts whole.
         floor = sum(time_offsets(each, [text[4:] for text in texts]) for each in (qwen, other))
         show(f"compare qwen3 with {other.name}, {size // MB} MB of {kind}", ours, "both sides' offsets", floor, "")
 
