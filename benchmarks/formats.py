@@ -7,7 +7,7 @@ from tiktoken_ext import openai_public
 
 import explorer
 from benchmarks.harness import KINDS, each_once, header, real_files, samples, show, time_offsets
-from explorer.formats.ranks import parse
+from explorer.formats.tiktoken.rank_file import parse
 
 
 def with_tiktoken(encoding):

@@ -69,7 +69,7 @@ def main():
             assert not Typist(url).send(tokenizer=gemma).errors
 
         def run_corpus():
-            assert not analyst.send(["corpus_inputs.add_files", "corpus_files", batch], tab="corpus").errors
+            assert not analyst.send(["inputs.add_files", "corpus_files", batch], tab="corpus").errors
 
         def check_conversion():
             assert not Typist(url).send(tab="compare", compare_question="conversion").errors

@@ -7,10 +7,10 @@ from playwright.sync_api import sync_playwright
 
 import explorer
 from benchmarks.harness import header, milliseconds, real_files, sample, show
-from explorer.analysis.catalog import catalog
 from explorer.analysis.explain import explain_tokens
 from explorer.analysis.health import health
 from explorer.analysis.search import search
+from explorer.analysis.search.catalog import catalog
 from explorer.manager import Manager
 from explorer.reports.explain import explain_report
 from explorer.ui.app import launch

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from tokenizers import AddedToken
 
 from explorer.core import limits
+from explorer.core.backend.word_split import MARK
 from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError
 from explorer.core.text import utf8, visible
 from explorer.core.tokenizer import Tokenizer
-from explorer.core.words import MARK
-from explorer.formats.config import ROLES
+from explorer.formats.transformers.config import ROLES
 
 SUFFIX = " (extended)"
 

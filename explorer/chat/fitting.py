@@ -7,7 +7,7 @@ from typing import Any
 
 from explorer.chat.conversation import SYSTEM_ROLES
 from explorer.chat.prompt import Prompt, count, whole
-from explorer.chat.request import Request
+from explorer.chat.requests import Request
 from explorer.core.errors import ExplorerError
 
 

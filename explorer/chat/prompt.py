@@ -10,10 +10,10 @@ from typing import Any, Literal
 import numpy as np
 
 from explorer.chat import checks
+from explorer.chat.attribution.marks import Span
 from explorer.chat.conversation import Conversation, Rendered
-from explorer.chat.formats import Format, choose_format
-from explorer.chat.marks import Span
-from explorer.chat.request import Request, plain, read_request
+from explorer.chat.rendering.formats import Format, choose_format
+from explorer.chat.requests import Request, plain, read_request
 from explorer.core.encoding import Encoding, Run, Source
 from explorer.core.errors import ExplorerError
 from explorer.core.text import utf8

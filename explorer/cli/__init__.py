@@ -13,10 +13,10 @@ from explorer.core.errors import ExplorerError
 #: Only the chosen command's module is imported, so that `count` starts quickly.
 COMMANDS = {
     "serve": ("serve", "open the page (the default)"),
-    "tokenize": ("text", "show a text's tokens"),
-    "count": ("text", "count a text's tokens"),
-    "decode": ("text", "turn ids into text"),
-    "info": ("text", "describe a tokenizer"),
+    "tokenize": ("tokenize", "show a text's tokens"),
+    "count": ("count", "count a text's tokens"),
+    "decode": ("decode", "turn ids into text"),
+    "info": ("info", "describe a tokenizer"),
     "chat": ("chat", "render a conversation, and show where its tokens go"),
     "split": ("chat", "cut a text into chunks of at most N tokens"),
     "compare": ("compare", "show where two tokenizers cut a text differently"),
@@ -24,7 +24,7 @@ COMMANDS = {
     "corpus": ("corpus", "measure tokenizers on your files"),
     "explain": ("explain", "show each step from a text to its ids"),
     "vocab": ("vocab", "search a vocabulary, or check its health"),
-    "extend": ("adapt", "add tokens, and save the result"),
+    "extend": ("extend", "add tokens, and save the result"),
     "train": ("train", "train a new vocabulary, and save the result"),
 }
 

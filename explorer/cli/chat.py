@@ -10,9 +10,9 @@ from typing import Any
 import explorer.chat
 from explorer.chat import Prompt
 from explorer.chat.conversation import variable_value
-from explorer.chat.dataset import check_dataset, conversations_in, numbered_lines
+from explorer.chat.datasets import check_dataset, conversations_in, numbered_lines
 from explorer.chat.prompt import whole
-from explorer.chat.request import read_request
+from explorer.chat.requests import read_request
 from explorer.cli import common, output
 from explorer.core import limits
 from explorer.core.errors import ExplorerError

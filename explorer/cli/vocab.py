@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from explorer.analysis import search
-from explorer.analysis.catalog import length_counts, script_counts
 from explorer.analysis.health import health
+from explorer.analysis.search.catalog import length_counts, script_counts
 from explorer.cli import common
 from explorer.cli.output import write_json, write_report
 from explorer.core.errors import ExplorerError

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from explorer.core.alignment import Spans
 from explorer.core.engine import Stream
-from explorer.core.tiling import tile
+from explorer.core.offsets.alignment import Spans
+from explorer.core.offsets.tiling import tile
 from explorer.core.vocabulary import KINDS, Bytes, Ints, Kind
 
 if TYPE_CHECKING:

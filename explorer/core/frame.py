@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import tokenizers
 
-from explorer.core.pipeline import steps
+from explorer.core.backend.pipeline import steps
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explorer.core import limits
-from explorer.core.alignment import Aligner
 from explorer.core.encoding import Encoding, Source
 from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError
 from explorer.core.frame import Frame
 from explorer.core.info import Info
 from explorer.core.inputs import Shape, assemble
+from explorer.core.offsets.alignment import Aligner
 from explorer.core.text import utf8
 from explorer.core.vocabulary import Ints, Vocabulary
 

@@ -12,19 +12,19 @@ from types import ModuleType
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats import refusals
-from explorer.formats.classes import UNSUPPORTED
-from explorer.formats.config import MODEL_CONFIG, TOKENIZER_CONFIG, ModelConfig
+from explorer.formats.transformers.classes import UNSUPPORTED
+from explorer.formats.transformers.config import MODEL_CONFIG, TOKENIZER_CONFIG, ModelConfig
 from explorer.sources.files import Files
 from explorer.sources.layout import means_folder
 
 #: The modules of this package that read a format. The first to recognise a file builds it.
 FORMATS = (
     "tokenizer_json",
-    "tekken",
+    "tiktoken.tekken",
     "gguf",
-    "ranks",
-    "sentencepiece_model",
-    "older",
+    "tiktoken.rank_file",
+    "sentencepiece.model_file",
+    "transformers.vocab_files",
 )
 
 #: Which of a folder's files is its tokenizer, from the highest authority down.
@@ -50,7 +50,7 @@ HEAD_BYTES = 4096
 def build(files: Files, *, split_pattern: str | None = None) -> Tokenizer:
     try:
         file, module = (files.chosen, _reader(files, files.chosen)) if files.chosen else _choose(files)
-        options = {"split_pattern": split_pattern} if module.__name__.endswith(".ranks") else {}
+        options = {"split_pattern": split_pattern} if module.__name__.endswith(".rank_file") else {}
         tokenizer: Tokenizer = module.build(files, file, **options)
     except ExplorerError as error:
         raise _real_cause(files) or error from None
@@ -72,9 +72,9 @@ def _choose(files: Files) -> tuple[str, ModuleType]:
     config = ModelConfig(files)
     if config.family in UNSUPPORTED:
         raise refusals.unsupported_class(config.tokenizer_class or "", files)
-    if "tokenizer.json" not in files and (recipe := _module("recipes").RECIPES.get(config.family)):
+    if "tokenizer.json" not in files and (recipe := _module("transformers.builders").RECIPES.get(config.family)):
         if not recipe.files:
-            return TOKENIZER_CONFIG if TOKENIZER_CONFIG in files else MODEL_CONFIG, _module("older")
+            return TOKENIZER_CONFIG if TOKENIZER_CONFIG in files else MODEL_CONFIG, _module("transformers.vocab_files")
         preferred = [file for file in recipe.files[:1] if file in files] or preferred
     if preferred:
         return preferred[0], _reader(files, preferred[0])

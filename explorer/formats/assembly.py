@@ -11,13 +11,13 @@ from typing import Any
 
 import tokenizers
 
+from explorer.core.backend.pipeline import PipelineEngine, flatten
 from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError, engine_errors
-from explorer.core.pipeline import PipelineEngine, flatten
 from explorer.core.text import check_depth
 from explorer.core.vocabulary import BYTE_TOKEN
-from explorer.formats.config import Declared, ModelConfig, token_id_of
 from explorer.formats.staged import StagedEngine, Step, elementary, split_step, wordless
+from explorer.formats.transformers.config import Declared, ModelConfig, token_id_of
 
 #: The oldest files give a step no type. Each is known by a setting that only it has.
 UNTYPED = {

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import tokenizers
 from tokenizers import Regex, normalizers, piece_normalizers, pre_tokenizers
 
+from explorer.core.backend.pipeline import PipelineEngine, steps
 from explorer.core.engine import Engine
-from explorer.core.pipeline import PipelineEngine, steps
-from explorer.formats.rank_patterns import LLAMA3, TEKKEN
+from explorer.formats.tiktoken.split_patterns import LLAMA3, TEKKEN
 
 #: Tekken's bytes follow its 1,000 control tokens. These ids are the same in all its versions.
 TEKKEN_IDS = {"Ā": 1000, "Ġ": 1032, "ÿ": 1255, "ĠĠ": 1256, "Ġthe": 1278}

@@ -3,7 +3,7 @@
 import re
 
 from explorer.core.errors import ExplorerError
-from explorer.formats.classes import UNSUPPORTED, family
+from explorer.formats.transformers.classes import UNSUPPORTED, family
 from explorer.sources.files import Files
 
 OPEN_INSTEAD = "Open the model's tokenizer.json, tokenizer.model, vocab.txt or GGUF file."

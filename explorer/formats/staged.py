@@ -13,11 +13,11 @@ import numpy as np
 import tokenizers
 from tokenizers import CompiledTokenizer
 
+from explorer.core.backend.pipeline import CONTINUING, FAILED, PipelineEngine, probe_model
 from explorer.core.engine import Engine, Stream
 from explorer.core.errors import engine_errors
-from explorer.core.pipeline import CONTINUING, FAILED, PipelineEngine, probe_model
 from explorer.core.vocabulary import BYTE_ALPHABET, Ints, edges_of, spell_bytes
-from explorer.formats.rank_patterns import GPT2
+from explorer.formats.tiktoken.split_patterns import GPT2
 
 Step = dict[str, Any]
 #: A word, or the id of an added token.

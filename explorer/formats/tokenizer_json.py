@@ -12,9 +12,9 @@ from explorer.core.errors import ExplorerError, engine_errors
 from explorer.core.frame import Frame
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats.assembly import Assembly, misplaced
-from explorer.formats.classes import DEFAULT_ROLES, UNSUPPORTED
-from explorer.formats.config import TOKENIZER_CONFIG, Declared, ModelConfig
 from explorer.formats.corrections import corrected
+from explorer.formats.transformers.classes import DEFAULT_ROLES, UNSUPPORTED
+from explorer.formats.transformers.config import TOKENIZER_CONFIG, Declared, ModelConfig
 from explorer.sources.files import Files
 
 OWN_KEYS = re.compile(rb'"(added_tokens|normalizer|pre_tokenizer|post_processor)"\s*:\s*[\[{n]|"model"\s*:\s*\{')

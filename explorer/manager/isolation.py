@@ -10,15 +10,15 @@ import tokenizers
 from tokenizers import AddedToken
 
 from explorer.core import limits
+from explorer.core.backend.pipeline import PipelineEngine, steps
 from explorer.core.engine import Engine, Stream
-from explorer.core.pipeline import PipelineEngine, steps
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints, Vocabulary
-from explorer.core.worker import Worker
-from explorer.formats import rank_patterns
+from explorer.formats.tiktoken import split_patterns
+from explorer.workers.worker import Worker
 
 #: These run in linear time. Any other regular expression may backtrack without end.
-FAMILIAR = {*rank_patterns.COMPLETE, " {2,}", r"\s+"}
+FAMILIAR = {*split_patterns.COMPLETE, " {2,}", r"\s+"}
 #: With more steps, or longer replacements, a short text could be made to grow enormously.
 MOST_STEPS, LONGEST_REPLACEMENT = 8, 1
 

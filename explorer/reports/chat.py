@@ -12,7 +12,7 @@ import numpy as np
 from explorer.chat import ChatWarning, Chunk, Fit, Part, Prompt
 from explorer.chat.checks import QUIET_CODES
 from explorer.chat.conversation import SYSTEM_ROLES, text_of
-from explorer.chat.dataset import Dataset, Example
+from explorer.chat.datasets import Dataset, Example
 from explorer.reports.blocks import Block, Cell, Code, Facts, Heading, Literally, Table, Text
 
 GROUPS = ("system", "user", "assistant", "tool results", "tools", "documents", "template", "generation prompt")

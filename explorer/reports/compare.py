@@ -7,7 +7,7 @@ import numpy as np
 
 from explorer.analysis.compare import Comparison, Cost, Stretch
 from explorer.analysis.parting import Parting
-from explorer.analysis.tables import label
+from explorer.analysis.pipeline_tables import label
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints
 from explorer.reports.blocks import Block, Heading, Literally, Pieces, Table, Text

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from explorer.analysis.causes import code_point_names, quoted
 from explorer.analysis.diff import Diff, Finding
+from explorer.analysis.diff.causes import code_point_names, quoted
 from explorer.analysis.parting import common_ends
-from explorer.analysis.tables import label
+from explorer.analysis.pipeline_tables import label
 from explorer.reports.blocks import Block, Code, Facts, Heading, Literally, Pieces, Table, Text
 from explorer.reports.compare import (
     CHARACTERS_SHOWN,

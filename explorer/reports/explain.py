@@ -4,9 +4,9 @@ from dataclasses import asdict
 from typing import Any
 
 from explorer.analysis.explain import Explanation, Word, explain
-from explorer.analysis.model_steps import Matching, Merging, Node, Scoring
-from explorer.analysis.round_trip import changes
-from explorer.analysis.tables import label, model_table
+from explorer.analysis.explain.model_steps import Matching, Merging, Node, Scoring
+from explorer.analysis.explain.round_trip import changes
+from explorer.analysis.pipeline_tables import label, model_table
 from explorer.core.text import visible
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports.blocks import Block, Facts, Heading, Literally, Pieces, Table, Text, Tree

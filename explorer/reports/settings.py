@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from explorer.analysis.tables import model_table
+from explorer.analysis.pipeline_tables import model_table
 from explorer.core.tokenizer import Tokenizer
 
 Step = dict[str, Any]

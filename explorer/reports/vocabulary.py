@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from explorer.analysis.catalog import SCRIPTS, catalog, length_counts, script_counts
 from explorer.analysis.health import Finding
+from explorer.analysis.pipeline_tables import label
 from explorer.analysis.search import Details
-from explorer.analysis.tables import label
+from explorer.analysis.search.catalog import SCRIPTS, catalog, length_counts, script_counts
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import KINDS
 from explorer.reports.blocks import Block, Cell, Facts, Heading, Literally, Pieces, Table, Text

@@ -15,10 +15,10 @@ from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.manager import Manager
 from explorer.ui.api import Api, ApiBlocks
-from explorer.ui.exchange import Exchange
-from explorer.ui.guard import Guard
-from explorer.ui.page import Tab
-from explorer.ui.routes import STATIC, routes
+from explorer.ui.framework.exchange import Exchange
+from explorer.ui.framework.guard import Guard
+from explorer.ui.framework.page import Tab
+from explorer.ui.framework.routes import STATIC, routes
 
 #: The modules that each have a TAB, in the page's order.
 TABS = ["explore", "compare", "chat", "vocabulary", "corpus"]
@@ -64,7 +64,7 @@ def launch(
     manager: Manager, *, host: str, port: int | None = None, share: bool = False, browser: bool = False
 ) -> Server:
     """Start serving in the background."""
-    tabs = [import_module(f"explorer.ui.{name}").TAB for name in TABS]
+    tabs = [import_module(f"explorer.ui.tabs.{name}").TAB for name in TABS]
     api = Api(manager)
     blocks = build(tabs, api)
     fonts: dict[str, Any] = {"font": [gr.themes.Font("system-ui")], "font_mono": [gr.themes.Font("monospace")]}

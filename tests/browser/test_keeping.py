@@ -5,8 +5,8 @@ import math
 from playwright.sync_api import expect
 
 from explorer.manager import Manager
-from explorer.ui import share
 from explorer.ui.app import launch
+from explorer.ui.framework import share
 from tests.support.browser import Visitor, free_port
 
 

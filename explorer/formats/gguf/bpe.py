@@ -8,10 +8,10 @@ import numpy as np
 import tokenizers
 from tokenizers import Regex, decoders, models, piece_normalizers, pre_tokenizers
 
+from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.backend.word_split import MARK
 from explorer.core.errors import ExplorerError
-from explorer.core.pipeline import PipelineEngine
 from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, code_points, edges_of
-from explorer.core.words import MARK
 from explorer.formats.gguf.engine import BYTE_TOKENS, NO_IDS, Model, marked_spec
 from explorer.formats.gguf.pre_types import ENDING, PRE_TYPES, Before
 from explorer.formats.gguf.tokens import Tokens

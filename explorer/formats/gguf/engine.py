@@ -13,9 +13,9 @@ import numpy as np
 import tokenizers
 from tokenizers import AddedToken, decoders, normalizers
 
+from explorer.core.backend.word_split import MARK
 from explorer.core.engine import Engine, Stream
 from explorer.core.vocabulary import BYTE_ALPHABET, BYTE_TOKEN, Ints, Notation, Vocabulary, edges_of
-from explorer.core.words import MARK
 from explorer.formats.gguf.partition import Partition, can_overlap
 from explorer.formats.gguf.tokens import BYTE, CONTROL, NORMAL, UNKNOWN, USER_DEFINED, Tokens
 

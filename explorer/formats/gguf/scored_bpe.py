@@ -7,12 +7,12 @@ import tokenizers
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 from tokenizers import models
 
+from explorer.core.backend.word_split import MARK
 from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import Ints
-from explorer.core.words import MARK
 from explorer.formats.gguf.engine import BYTE_TOKENS, Model, marked_spec
 from explorer.formats.gguf.tokens import BYTE, CONTROL, NORMAL, UNKNOWN, Tokens
-from explorer.formats.sentencepiece_pieces import Pieces
+from explorer.formats.sentencepiece.pieces import Pieces
 
 
 class ScoredBpe(Model):

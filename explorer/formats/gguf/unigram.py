@@ -12,10 +12,10 @@ from sentencepiece import SentencePieceProcessor
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 from tokenizers import Regex, models, normalizers, pre_tokenizers
 
+from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.backend.word_split import MARK
 from explorer.core.errors import ExplorerError
-from explorer.core.pipeline import PipelineEngine
 from explorer.core.vocabulary import Ints
-from explorer.core.words import MARK
 from explorer.formats.gguf.engine import Model, marked_spec
 from explorer.formats.gguf.tokens import NORMAL, UNKNOWN, UNUSED, USER_DEFINED, Tokens
 

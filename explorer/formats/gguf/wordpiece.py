@@ -9,9 +9,9 @@ import tokenizers
 from tokenizers import Regex, models, normalizers, pre_tokenizers
 
 from explorer.core import limits
-from explorer.core.pipeline import PipelineEngine
+from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.backend.word_split import MARK
 from explorer.core.vocabulary import Ints, Notation, edges_of
-from explorer.core.words import MARK
 from explorer.formats.gguf.engine import Model, marked_spec
 from explorer.formats.gguf.tokens import Tokens
 from explorer.formats.gguf.unicode import has_later_characters

@@ -1,0 +1,104 @@
+"""What the same sentences cost in other languages than English."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from explorer.analysis.corpus import Stats, measure, share
+from explorer.analysis.documents import Corpus, File
+from explorer.core.errors import ExplorerError
+from explorer.core.tokenizer import Tokenizer
+from explorer.workers.background import Progress
+
+SAMPLE = Path(__file__).with_name("parallel")
+#: English as file names spell it, the plain language before its regions.
+ENGLISH = (r"(.*[._ -])?(en|eng|english)", r"(.*[._ -])?(en|eng|english)[._ -].*")
+
+
+@dataclass(frozen=True)
+class Cost:
+    """One language in one tokenizer. All but `cost` are as in `Stats`."""
+
+    name: str
+    #: The tokens that it takes for each one that the baseline takes.
+    cost: float
+    tokens: int
+    unknown_tokens: int
+    byte_tokens: int
+    lost_share: float
+    lossy: bool
+
+
+@dataclass(frozen=True)
+class Languages:
+    baseline: str
+    #: By language, the baseline first and then from the cheapest to the dearest; and in each, by tokenizer.
+    costs: Mapping[str, Sequence[Cost]]
+    is_sample: bool
+
+
+def languages(
+    tokenizers: Sequence[Tokenizer],
+    parallel: Corpus | None = None,
+    *,
+    baseline: str | None = None,
+    progress: Progress = lambda fraction: None,
+) -> Languages:
+    """Measure parallel files: one a language, with the same sentences, one a line.
+
+    With none, a small model-translated sample is measured. The `baseline` is English unless another is named.
+    """
+    corpus = parallel or Corpus(SAMPLE)
+    files = _by_language(corpus.files)
+    base = _baseline(list(files), baseline)
+    costs: dict[str, list[Cost]] = {}
+    base_totals: list[Stats] = []
+    for language in sorted(files, key=lambda language: language != base):
+        lines = (line.rstrip("\r\n") for line in corpus.lines_of(files[language]) if not line.isspace())
+        totals = measure(
+            tokenizers, lines, add_special_tokens=False, progress=lambda _: progress(len(costs) / len(files))
+        )
+        base_totals = base_totals or totals
+        count, expected = totals[0].documents, base_totals[0].documents
+        if not expected:
+            raise ExplorerError(f"{files[base].name} is empty. Give one sentence a line.")
+        if count != expected:
+            raise ExplorerError(
+                f"{files[language].name} has {count:,} lines of text and {files[base].name} has {expected:,}. "
+                "Give only parallel files: the same sentences in each, one a line."
+            )
+        costs[language] = list(map(_cost, totals, base_totals))
+    order = sorted(costs, key=lambda language: (language != base, _typical(costs[language])))
+    return Languages(base, {language: costs[language] for language in order}, is_sample=parallel is None)
+
+
+def _cost(stats: Stats, baseline: Stats) -> Cost:
+    cost = share(stats.tokens, baseline.tokens)
+    return Cost(stats.name, cost, stats.tokens, stats.unknown_tokens, stats.byte_tokens, stats.lost_share, stats.lossy)
+
+
+def _typical(costs: Sequence[Cost]) -> float:
+    return fmean(each.cost for each in [each for each in costs if not each.lossy] or costs)
+
+
+def _by_language(files: Sequence[File]) -> dict[str, File]:
+    """A language is its file's name, without the parts that all the names share: "de" for train.de.txt."""
+    if len(files) < 2:
+        raise ExplorerError("Comparing languages takes two or more files: one a language, with one sentence a line.")
+    parts = [re.split(r"[./]", file.name) for file in files]
+    shared = set(parts[0]).intersection(*parts)
+    named = {".".join(p for p in each if p not in shared): file for each, file in zip(parts, files, strict=True)}
+    if len(named) < len(files) or "" in named:
+        raise ExplorerError("The files' names don't tell their languages apart. Name them like en.txt and hi.txt.")
+    return named
+
+
+def _baseline(names: Sequence[str], wanted: str | None) -> str:
+    for pattern in [re.escape(wanted), rf".*[._ -]{re.escape(wanted)}"] if wanted else ENGLISH:
+        if found := [name for name in names if re.fullmatch(pattern, name, re.IGNORECASE)]:
+            return found[0]
+    raise ExplorerError(
+        f"No file is named for {wanted or 'English'}. Set the baseline to one of {', '.join(names[:20])}."
+    )

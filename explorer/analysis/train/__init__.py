@@ -1,0 +1,124 @@
+"""Train a new vocabulary for a tokenizer's pipeline, in a process that can be ended at any moment."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import tokenizers
+
+from explorer.analysis.documents import Corpus, Document, parts
+from explorer.analysis.train import learning
+from explorer.core import limits
+from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.errors import ExplorerError
+from explorer.core.frame import Frame, Slot
+from explorer.core.tokenizer import Tokenizer
+from explorer.workers.background import apart
+
+TRAINABLE = ("BPE", "Unigram", "WordPiece", "WordLevel")
+SUFFIX = " (trained)"
+COUNTING, LEARNING = "Counting words", "Learning the vocabulary"
+#: What sentencepiece logs as it merges pairs, or prunes a Unigram model.
+LOGGED = re.compile(rb"merges=(\d+) piece|sub_iter=\d+ size=(\d+)")
+
+
+def train(
+    tokenizer: Tokenizer,
+    documents: Iterable[Document],
+    vocab_size: int,
+    *,
+    progress: Callable[[str, float], None] = lambda stage, fraction: None,
+) -> Tokenizer:
+    """A tokenizer with this one's pipeline, special tokens and chat templates, and `vocab_size` tokens in all.
+
+    `documents` is a `Corpus` or any strings. `progress` is told the stage, and how much of that is done, several
+    times a second. An exception from it cancels the work.
+    """
+    if tokenizer.engine.algorithm not in TRAINABLE:
+        raise ExplorerError(
+            f"{tokenizer.name} has one token for each of its {tokenizer.engine.algorithm}, so it has no vocabulary to "
+            f"train. Start from a tokenizer whose model is one of {', '.join(TRAINABLE)}."
+        )
+    if not isinstance(vocab_size, int) or vocab_size < 1:
+        raise ExplorerError(f"{vocab_size!r} is not a vocabulary size. Give a whole number, such as 8000.")
+    limits.TRAINED_SIZE.check(vocab_size)
+    plan = _plan(tokenizer, vocab_size)
+    counting = partial(progress, COUNTING)
+    with apart() as process:
+        process.run(partial(learning.begin, plan), lambda: counting(0))
+        # Files are read there. Other documents may come from a generator, which can't be sent.
+        for each in [documents] if isinstance(documents, Corpus) else parts(documents):
+            process.follow(partial(learning.count, each), counting)
+        log = process.scratch / "log"
+        log.touch()
+        spec, notes = process.run(partial(learning.finish, log), lambda: progress(LEARNING, _learned(log, vocab_size)))
+    return _assemble(tokenizer, tokenizers.Tokenizer.from_str(spec), notes)
+
+
+def _plan(tokenizer: Tokenizer, vocab_size: int) -> learning.Plan:
+    vocabulary, info = tokenizer.vocabulary, tokenizer.info
+    pipeline = json.loads(tokenizer.engine.spec().to_str())
+    templates = "".join(info.chat_templates.values())
+    needed = {tokenizer.special_id(role) for role in info.special_tokens} | {vocabulary.unknown_id}
+    needed |= {token_id for slot in tokenizer.frame.single + tokenizer.frame.pair for token_id in slot.ids}
+    added = {
+        token_id: token
+        for token_id, token in sorted(vocabulary.added.items())
+        if token.special or token_id in needed or (token.content.strip() and token.content in templates)
+    }
+    kept = sorted(token_id for token_id in needed.union(added) if token_id is not None)
+    plan = learning.Plan(
+        algorithm=tokenizer.engine.algorithm,
+        pipeline=pipeline | {"added_tokens": [], "model": _without_vocabulary(pipeline["model"])},
+        notation=vocabulary.notation,
+        reserved=[added[n].content if n in added else vocabulary.spellings[n] or "" for n in kept],
+        added=list(added.values()),
+        unknown=None if vocabulary.unknown_id is None else kept.index(vocabulary.unknown_id),
+        vocab_size=vocab_size,
+    )
+    plan.check_room(len(plan.fixed))
+    return plan
+
+
+def _without_vocabulary(model: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in model.items() if name not in ("vocab", "merges")}
+
+
+def _learned(log: Path, vocab_size: int) -> float:
+    steps = LOGGED.findall(log.read_bytes())
+    if not steps:
+        return 0
+    merges, size = steps[-1]
+    return min(int(merges) / vocab_size if merges else vocab_size / int(size), 1)
+
+
+def _assemble(original: Tokenizer, spec: tokenizers.Tokenizer, notes: list[str]) -> Tokenizer:
+    engine = PipelineEngine(spec)
+    new_ids = {token.content: token_id for token_id, token in engine.added_tokens.items()}
+
+    def moved(token_id: int) -> int:
+        old = original.engine.added_tokens.get(token_id)
+        return new_ids[old.content] if old else engine.token_id(original.convert_ids_to_tokens(token_id)[0]) or 0
+
+    def slots(layout: tuple[Slot, ...]) -> tuple[Slot, ...]:
+        return tuple(replace(slot, ids=tuple(map(moved, slot.ids))) for slot in layout)
+
+    if dropped := sum(token.content not in new_ids for token in original.vocabulary.added.values()):
+        notes.append(f"Added tokens that are neither special nor in the chat template were left out: {dropped:,}.")
+    if original.info.native_chat and not original.info.chat_templates:
+        notes.append("It has no chat format: the original's is code that is tied to the old ids.")
+    info = replace(
+        original.info,
+        name=original.name.removesuffix(SUFFIX) + SUFFIX,
+        format="tokenizer.json",
+        files=(),
+        commit=None,
+        native_chat=None,
+        embedding_size=None,
+        remarks=tuple(notes),
+    )
+    return Tokenizer(engine, Frame(slots(original.frame.single), slots(original.frame.pair)), info)

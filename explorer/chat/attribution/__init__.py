@@ -1,0 +1,1 @@
+"""Find which part of a conversation each stretch of a prompt came from."""

@@ -1,0 +1,1 @@
+"""Find each token's place in the text, one module a step."""

@@ -1,0 +1,1 @@
+"""SentencePiece models, alone or with what transformers' classes put around them."""

@@ -1,0 +1,216 @@
+"""The engine for a SentencePiece model, with what a model's class puts around it: other ids, added tokens, casing."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+import numpy as np
+import tokenizers
+from tokenizers import AddedToken, normalizers
+
+from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.engine import Engine, Stream
+from explorer.core.vocabulary import BYTE_TOKEN, Ints, Notation, Vocabulary, edges_of
+from explorer.formats.sentencepiece import as_pipeline
+from explorer.formats.sentencepiece.pieces import USER_DEFINED, Pieces
+from explorer.formats.staged import bytes_model
+
+
+class Part(NamedTuple):
+    """An added token, or the text between two, for SentencePiece to encode with or without its extra space."""
+
+    text: str
+    token_id: int | None = None
+    add_space: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class SentencePieceEngine(Engine):
+    pieces: Pieces
+    #: Every token, by id. A piece that is missing here becomes the unknown token.
+    spellings: Sequence[str | None]
+    #: The id of each of the model's pieces.
+    piece_ids: Ints
+    #: Which stretches of text between added tokens get the model's extra space.
+    space_before: Literal["always", "first", "never"]
+    added_tokens: Mapping[int, AddedToken] = field(default_factory=dict)
+    #: Special tokens that no text yields, such as ChatGLM's `eop`, which is also inside "people".
+    untyped_ids: Sequence[int] = ()
+    #: What the class does to text before the model's own normalization.
+    steps: Sequence[normalizers.Normalizer] = ()
+    #: Whether the ids come from a dictionary apart from the model, which may know what the model doesn't.
+    has_dictionary: bool = False
+    #: Whether a text that starts like `>>fr<<` starts with one token, as in Marian.
+    has_target_codes: bool = False
+    #: SentencePiece decodes its unknown token as " ⁇ ", and transformers by its name.
+    names_unknown: bool = False
+
+    def __post_init__(self) -> None:
+        self.algorithm = self.pieces.algorithm
+        self.unknown_id = int(self.piece_ids[self.pieces.unknown_id])
+        self.fuses_unknown = not self.has_dictionary
+
+    def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
+        return self.encode_batch([text], split_special_tokens=split_special_tokens)[0]
+
+    def encode_batch(self, texts: Sequence[str], *, split_special_tokens: bool = False) -> list[Ints]:
+        parted = [self._parts(text, split_special_tokens) for text in texts]
+        plain = [part for parts in parted for part in parts if part.token_id is None]
+        encoded = {
+            add_space: iter(self._encode_plain([part.text for part in plain if part.add_space == add_space], add_space))
+            for add_space in (False, True)
+        }
+        results = []
+        for parts in parted:
+            ids = [next(encoded[part.add_space]) if part.token_id is None else [part.token_id] for part in parts]
+            results.append(np.asarray(ids[0] if len(ids) == 1 else np.concatenate(ids or [[]]), np.int64))
+        return results
+
+    def _encode_plain(self, texts: list[str], add_space: bool) -> list[Ints]:
+        results = []
+        for text, own_ids in zip(texts, self.pieces.encode(texts, add_space), strict=True):
+            ids = self.piece_ids.take(own_ids)
+            if self.has_dictionary and len(unknown := np.flatnonzero(own_ids == self.pieces.unknown_id)):
+                surfaces = self.pieces.processor(add_space).encode(text, return_type=str)
+                ids[unknown] = [self._ids.get(surfaces[index], self.unknown_id) for index in unknown.tolist()]
+            results.append(ids)
+        return results
+
+    def _parts(self, text: str, split_special_tokens: bool) -> list[Part]:
+        parts: list[Part] = []
+        for found in self._find_added(text, split_special_tokens):
+            if isinstance(found, int):
+                parts.append(Part(self.added_tokens[found].content, found))
+                continue
+            if self.has_target_codes and found.startswith(">>") and (end := found.find("<<") + 2) > 1:
+                parts.append(Part(found[:end], self._ids.get(found[:end], self.unknown_id)))
+                found = found[end:]
+            # A model that trims spaces would lose one that follows an added token.
+            is_start = not parts or (self.pieces.trims_spaces and found[:1].isspace())
+            add_space = self.space_before == "always" or (self.space_before == "first" and is_start)
+            parts.append(Part(found, add_space=add_space))
+        return parts
+
+    def _find_added(self, text: str, split_special_tokens: bool) -> list[str | int]:
+        """The ids of the added tokens, and the text around them after the class's steps."""
+        if not self.steps and not any(start in text for start in self._starts):
+            return [text]
+        finder, real_ids = self._finder
+        symbols = finder.encode(text, split_special_tokens=split_special_tokens)
+        data, added = symbols.astype(np.uint8).tobytes(), np.flatnonzero(symbols > 0xFF)
+        found: list[str | int] = []
+        start = 0
+        for at, symbol in zip(added.tolist(), symbols[added].tolist(), strict=True):
+            found += [data[start:at].decode(), real_ids[symbol]] if start < at else [real_ids[symbol]]
+            start = at + 1
+        return [*found, data[start:].decode()] if start < len(data) else found
+
+    @cached_property
+    def _starts(self) -> list[str]:
+        """Beginnings of the added tokens, few enough to look for one by one."""
+        for length in (3, 2, 1):
+            if len(starts := {token.content[:length] for token in self.added_tokens.values()}) <= 24:
+                return list(starts)
+        return [""]
+
+    @cached_property
+    def _finder(self) -> tuple[PipelineEngine, dict[int, int]]:
+        """A pipeline whose model only spells out bytes, so that the library's rules for added tokens apply."""
+        spec = tokenizers.Tokenizer(bytes_model())
+        spec.normalizer = normalizers.Sequence(self.steps) if self.steps else None
+        spec.add_tokens(list(self.added_tokens.values()))
+        finder = PipelineEngine(spec)
+        return finder, {symbol: self._ids[token.content] for symbol, token in finder.added_tokens.items()}
+
+    def normalized_forms(self) -> dict[int, str]:
+        if not self.steps:
+            return {}
+        finder, real_ids = self._finder
+        return {real_ids[symbol]: form for symbol, form in finder.normalized_forms().items()}
+
+    def decode(self, ids: Ints) -> str:
+        named = {*self.added_tokens, *self.untyped_ids} - (set() if self.names_unknown else {self.unknown_id})
+        texts: list[str] = []
+        adds_space = self.space_before != "never"
+        # Where spaces are trimmed, the one after an added token may be the text's own.
+        each_has_space = self.space_before == "always" and not self.pieces.trims_spaces
+        for is_named, run in groupby(ids.tolist(), named.__contains__):
+            spelled = [self.spellings[token_id] or "" for token_id in run]
+            if is_named:
+                texts.append("".join(spelled).replace("▁", " "))
+                continue
+            # After a first piece, SentencePiece strips no space.
+            guard = "0" if texts and not each_has_space else ""
+            text = self.pieces.processor(adds_space).decode([*guard, *spelled])[len(guard) :]
+            if self.has_dictionary:
+                text = text.replace("▁", " ") if guard else text.replace("▁", " ").removeprefix(" ")
+            texts.append(text)
+        return "".join(texts)
+
+    def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream:
+        parts = self._parts(text, split_special_tokens)
+        texts = [self.pieces.normalize(text, add_space) if n is None else text for text, n, add_space in parts]
+        chunks = [each.replace(self.pieces.space, " ").encode() for each in texts]
+        data, edges = b"".join(chunks), edges_of(np.array([len(chunk) for chunk in chunks], np.int64))
+        added = [index for index, part in enumerate(parts) if part.token_id is not None]
+        starts = np.zeros(len(data) + 1, bool)
+        if self.pieces.word_split:
+            array = np.frombuffer(data, np.uint8)
+            starts[1:-1] = array[1:] == ord(" ")
+            for byte in {char.encode()[-1] for char in self.pieces.glue + " "}:
+                starts[1:-1] &= array[:-1] != byte
+        for index in added:
+            starts[edges[index] : edges[index + 1]] = False
+        starts[edges] = True
+        return Stream(data, np.flatnonzero(starts[:-1]), edges[added])
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {spelling: token_id for token_id, spelling in enumerate(self.spellings) if spelling is not None}
+
+    def token_id(self, spelling: str) -> int | None:
+        return self._ids.get(spelling)
+
+    @cached_property
+    def _spec(self) -> tokenizers.Tokenizer:
+        return as_pipeline.pipeline(self)
+
+    def spec(self) -> tokenizers.Tokenizer:
+        return copy.copy(self._spec)
+
+    @cached_property
+    def spec_caveat(self) -> str | None:  # type: ignore[override]
+        return as_pipeline.caveat(self)
+
+    def with_added_tokens(self, tokens: Sequence[AddedToken]) -> "SentencePieceEngine":
+        spellings, ids, added = list(self.spellings), dict(self._ids), dict(self.added_tokens)
+        user_defined = self.pieces.of_type(USER_DEFINED)
+        for token in tokens:
+            flags = {flag: getattr(token, flag) for flag in ("single_word", "lstrip", "rstrip", "special")}
+            token_id = ids.setdefault(token.content, len(spellings))
+            if token_id == len(spellings):
+                spellings.append(token.content)
+            # The model finds these itself, and without starting a new text after each.
+            is_own = token.content in user_defined and not any(flags.values()) and token_id not in added
+            if not is_own and token_id not in self.untyped_ids and not BYTE_TOKEN.fullmatch(token.content):
+                added[token_id] = AddedToken(token.content, normalized=token.normalized and bool(self.steps), **flags)
+        engine = replace(self, spellings=spellings, added_tokens=dict(sorted(added.items())))
+        vars(engine)["_ids"] = ids
+        return engine
+
+    def with_prefix_space(self, add: bool) -> Engine:
+        if add == (self.space_before != "never"):
+            return self
+        return replace(self, space_before="always" if add else "never")
+
+    def read_vocabulary(self) -> Vocabulary:
+        own = set(self.piece_ids[self.pieces.types == USER_DEFINED].tolist()) - {self.unknown_id}
+        added = {
+            token_id: AddedToken(self.spellings[token_id] or "", special=token_id not in own)
+            for token_id in (*own, *self.untyped_ids)
+        }
+        notation = Notation(byte_fallback=self.pieces.byte_fallback, space_mark=self.pieces.space.strip())
+        return Vocabulary(self.spellings, notation, added={**added, **self.added_tokens}, unknown_id=self.unknown_id)

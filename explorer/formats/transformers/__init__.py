@@ -1,0 +1,1 @@
+"""A model folder's configs, and what transformers' classes make of them."""

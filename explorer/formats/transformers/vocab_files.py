@@ -1,0 +1,124 @@
+"""Folders with no tokenizer.json: vocab.txt, vocab.json with or without merges.txt, or only a class's name."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from explorer.core.errors import ExplorerError
+from explorer.core.tokenizer import Tokenizer
+from explorer.core.vocabulary import BYTE_ALPHABET
+from explorer.formats.assembly import Materials, misplaced
+from explorer.formats.refusals import unsupported_class
+from explorer.formats.transformers.builders import RECIPES, WORD_END
+from explorer.formats.transformers.classes import DEFAULT_ROLES
+from explorer.formats.transformers.config import TOKENIZER_CONFIG, ModelConfig, token_id_of
+from explorer.formats.transformers.layouts import frame_of
+from explorer.sources.files import Files
+
+JSON_VOCABULARY = re.compile(
+    rb'(\xef\xbb\xbf)?\s*\{\s*("(?:[^"\\]|\\.)*"\s*:\s*\{\s*)?"(?:[^"\\]|\\.)*"\s*:\s*\d+\s*[,}]'
+)
+LINES_VOCABULARY = re.compile(rb"(?:[^ \t\0\n]+[ \t\r]*\n){4}")
+MERGES = "merges.txt"
+
+#: Without a config, the class is guessed from tokens that only its vocabulary has all of.
+GUESSES = {
+    ("vocab.txt",): {
+        "Esm": ["<cls>", "<eos>", "<null_1>"],
+        "MPNet": ["<s>", "</s>", "<pad>", "<mask>", "[UNK]"],
+        "Bert": ["[CLS]", "[SEP]", "[UNK]"],
+    },
+    ("vocab.json", MERGES): {
+        "CLIP": ["<|startoftext|>", "<|endoftext|>", f"Ġ{WORD_END}"],
+        "Roberta": ["<s>", "</s>", "<pad>", "<unk>", "<mask>", *BYTE_ALPHABET],
+        "GPT2": ["<|endoftext|>", *BYTE_ALPHABET],
+    },
+}
+
+
+def recognises(head: bytes) -> bool:
+    return bool(JSON_VOCABULARY.match(head) or LINES_VOCABULARY.match(head))
+
+
+def build(files: Files, file: str) -> Tokenizer:
+    """`file` is the vocabulary, or the config of a class that needs none."""
+    config = ModelConfig(files)
+    recipe, notes = RECIPES.get(config.family), []
+    if config.tokenizer_class and not recipe:
+        raise unsupported_class(config.tokenizer_class, files)
+    vocab, kind = ({}, ()) if recipe and not recipe.files else _read_vocabulary(config, file)
+    if not recipe:
+        notes.append(_guess(config, vocab, kind, file))
+        recipe = RECIPES[config.family]
+    if kind[:1] != recipe.files[:1]:
+        raise ExplorerError(f"{config.tokenizer_class} reads {' and '.join(recipe.files)}, not {file}. Open that.")
+
+    defaults = {**DEFAULT_ROLES[config.family], **recipe.roles}
+    roles, declared = config.roles(defaults), config.declared(defaults, recipe.flags)
+    merges = _read_merges(files, file) if MERGES in recipe.files else None
+    engine = recipe.engine(Materials(config, roles, declared, vocab, merges))
+    info = config.info(
+        " + ".join(recipe.files) or f"{config.family} (no vocabulary file)",
+        special_tokens=defaults,
+        notes=[*notes, *misplaced(engine, declared)],
+        remarks=[recipe.remark] if recipe.remark else [],
+    )
+    if recipe.length and not info.context_length:
+        info = replace(info, context_length=recipe.length, context_length_source=f"{config.tokenizer_class}'s default")
+    layout = recipe.layout(config) if callable(recipe.layout) else recipe.layout
+    return Tokenizer(engine, frame_of(layout, roles, engine), info)
+
+
+def _read_vocabulary(config: ModelConfig, file: str) -> tuple[dict[str, int], tuple[str, ...]]:
+    """The tokens' ids, and the usual names of files of this kind."""
+    files = config.files
+    if not JSON_VOCABULARY.match(files.read(file)):
+        # Not splitlines(): a token may be U+2028. As in the tokenizers library, a repeated token takes its last line.
+        lines = files.text(file).removesuffix("\n").split("\n")
+        token_id_of(len(lines), file)
+        return {line.rstrip(): token_id for token_id, line in enumerate(lines)}, ("vocab.txt",)
+    vocab: dict[str, Any] = files.json(file)
+    if isinstance(next(iter(vocab.values())), dict):
+        language = config.setting("target_lang", str, "")
+        if not isinstance(vocab.get(language), dict):
+            raise ExplorerError(
+                f"{file} holds a vocabulary for each of {len(vocab):,} languages. "
+                f"Set target_lang in {TOKENIZER_CONFIG} to one, such as {next(iter(vocab))[:20]!r}."
+            )
+        vocab = vocab[language]
+    return {token: token_id_of(token_id, file) for token, token_id in vocab.items()}, ("vocab.json", MERGES)
+
+
+def _read_merges(files: Files, beside: str) -> list[list[str]]:
+    # The tokenizers library saves NAME-vocab.json with NAME-merges.txt. OpenAI's pair is encoder.json and vocab.bpe.
+    names = [beside.removesuffix("vocab.json") + MERGES, *(["vocab.bpe"] if beside == "encoder.json" else []), MERGES]
+    file = next((name for name in names if name in files), None)
+    if file is None:
+        raise ExplorerError(f"{beside} needs its {MERGES}, which isn't with it. Open the two together.")
+    merges = []
+    for number, line in enumerate(files.text(file).split("\n"), 1):
+        if (line := line.strip(" \r")) and not line.startswith("#version"):
+            merges.append(line.split(" "))
+            if len(merges[-1]) != 2:
+                raise ExplorerError(
+                    f"Line {number:,} of {file} is not two tokens with a space between. Fetch it again."
+                )
+    return merges
+
+
+def _guess(config: ModelConfig, vocab: dict[str, int], kind: tuple[str, ...], file: str) -> str:
+    """Give the config the class that the vocabulary points to, and say so."""
+    name = next((name for name, marks in GUESSES[kind].items() if vocab.keys() >= set(marks)), None)
+    if name is None:
+        raise ExplorerError(
+            f"{file} doesn't say how a text is cut, and no config names its class. "
+            f"Open it together with its {TOKENIZER_CONFIG}, or open the model's tokenizer.json."
+        )
+    config.tokenizer_class, casing = f"{name}Tokenizer", ""
+    if name in ("Bert", "MPNet") and "do_lower_case" not in config.tokenizer:
+        uncased = not any(token.isascii() and token.isalpha() and not token.islower() for token in vocab)
+        config.tokenizer["do_lower_case"], casing = uncased, " (uncased)" if uncased else " (cased)"
+    return (
+        f"No config names this tokenizer's class, so {config.tokenizer_class}{casing} is a guess from its vocabulary. "
+        f"Add its {TOKENIZER_CONFIG} to be sure."
+    )

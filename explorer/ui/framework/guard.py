@@ -1,0 +1,57 @@
+"""What every request passes first."""
+
+import re
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from explorer.core import limits
+from explorer.core.errors import ExplorerError
+from explorer.manager.hosting import is_loopback
+from explorer.ui.framework.routes import as_json
+
+# Gradio's routes that store a visitor's data, or serve files and other sites. The app needs none of them.
+SHUT = re.compile(
+    r"/gradio_api/(file|proxy|upload|stream|deep_link|process_recording|component_server|runs|run-history|vibe|undo-vibe)"
+)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, *, hosted: bool) -> None:
+        self.app = app
+        self.hosted = hosted
+        self._bytes_in_flight = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        headers = Headers(scope=scope)
+        # Uploads are streamed to disk, under limits of their own.
+        size = 0 if scope["path"].endswith("/explorer/upload") else int(headers.get("content-length", 0))
+        if refusal := self._refusal(scope["path"], headers, size):
+            return await as_json({"refused": refusal[1]}, refusal[0])(scope, receive, send)
+        self._bytes_in_flight += size
+        try:
+            return await self.app(scope, receive, send)
+        finally:
+            self._bytes_in_flight -= size
+
+    def _refusal(self, path: str, headers: Headers, size: int) -> tuple[int, str] | None:
+        if SHUT.search(path):
+            return 404, "This app doesn't use that route."
+        if not self.hosted:
+            # The Host check stops DNS rebinding; the Origin check stops any other page, on this machine too.
+            host = headers.get("host", "")
+            if not is_loopback(re.sub(r":\d+$", "", host)):
+                return 403, "This server answers on localhost only. To serve others, start it with --host 0.0.0.0."
+            if "origin" in headers and urlsplit(headers["origin"]).netloc != host:
+                return 403, "Other websites can't use this server. Open its own address."
+        if "transfer-encoding" in headers:
+            return 411, "The request has no Content-Length. Send it whole, not in chunks."
+        try:
+            limits.REQUEST.check(size)
+            limits.REQUESTS_IN_FLIGHT.check(self._bytes_in_flight + size)
+        except ExplorerError as error:
+            return 413, str(error)
+        return None

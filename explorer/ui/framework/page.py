@@ -1,0 +1,156 @@
+"""One request from the page: what a tab's code reads, and what it can ask the browser to do."""
+
+import math
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from explorer.core import limits
+from explorer.core.errors import ExplorerError
+from explorer.core.text import decode_file
+from explorer.manager import Manager
+from explorer.manager.jobs import Job
+from explorer.manager.session import Session
+
+if TYPE_CHECKING:
+    from explorer.ui.framework.nodes import Child
+
+T = TypeVar("T")
+Action = Callable[..., None]
+ACTIONS: dict[str, Action] = {}
+#: A job that ends this soon is shown as its result, with no flash of progress.
+QUICK_SECONDS = 0.05
+
+
+def action(function: Action) -> Action:
+    """Let the page call `function(page, *arguments)`. Its arguments come from the browser, so check them."""
+    ACTIONS[action_name(function)] = function
+    return function
+
+
+def action_name(function: Action) -> str:
+    return f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+
+
+@dataclass(frozen=True)
+class Field:
+    """One value that the user sets. It keeps its default's type."""
+
+    default: str | bool | int | list[Any]
+    #: "link": in share links, and across a reload. "reload": across a reload only. "never": in memory only.
+    keep: Literal["link", "reload", "never"] = "link"
+    #: Whether it names a tokenizer.
+    is_source: bool = False
+
+
+@dataclass(frozen=True)
+class Tab:
+    name: str
+    label: str
+    render: Callable[["Page"], "Child"]
+    fields: Mapping[str, Field]
+
+
+class Page:
+    def __init__(
+        self, manager: Manager, session: Session, declared: Mapping[str, Field], tab: str, views: Mapping[str, Any]
+    ) -> None:
+        self.manager = manager
+        self.session = session
+        self.declared = declared
+        self.tab = tab
+        #: What each token view is showing, by its name.
+        self.views = views
+        #: Fields set here, for the browser to take over.
+        self.changed: dict[str, Any] = {}
+        self.effects: dict[str, Any] = {}
+        #: The fields that the tab has looked at, which are those that a share link needs.
+        self.read: set[str] = set()
+
+    def __getitem__(self, name: str) -> Any:
+        self.read.add(name)
+        default = self.declared[name].default
+        value = self.session.fields.get(name, default)
+        return value if type(value) is type(default) else default
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if value != self[name]:
+            self.session.fields[name] = self.changed[name] = value
+
+    def number(self, name: str, label: str) -> float | None:
+        """A typed number, or None for an empty box."""
+        typed = self[name].strip()
+        try:
+            value = float(typed) if typed else None
+        except ValueError:
+            value = math.nan
+        if value is not None and not 0 <= value < 1e15:
+            raise ExplorerError(f"{label} can't be {typed[:40]!r}. Type a number from 0 up, such as 512 or 2.5.")
+        return value
+
+    def whole_number(self, name: str, label: str) -> int | None:
+        typed = self[name].strip()
+        digits = "".join(char for char in typed if char not in ",_ ")
+        if typed and not (digits.isdecimal() and len(digits) < 16):
+            raise ExplorerError(f"{label} can't be {typed[:40]!r}. Type a whole number, such as 512.")
+        return int(digits) if typed else None
+
+    def memo(self, name: str, key: Hashable, make: Callable[[], T]) -> T:
+        """The last result under this name if `key` is the same, else a new one."""
+        memos = self.session.memos
+        if name not in memos or memos[name][0] != key:
+            memos.pop(name, None)
+            memos[name] = key, make()
+        value: T = memos[name][1]
+        return value
+
+    def job(self, name: str, key: Hashable, work: Callable[[Job[T]], T], *, heavy: bool = True) -> Job[T]:
+        """Like `memo`, in the background. A new key cancels the old job. The page renders again until it ends."""
+        job = self.session.jobs.get(name)
+        if job is None or job.key != key:
+            self.drop_job(name)
+            job = self.session.jobs[name] = self.manager.jobs.start(key, work, heavy=heavy)
+            job.finished.wait(QUICK_SECONDS)
+        self.current_job(name)
+        return job
+
+    def current_job(self, name: str) -> Job[Any] | None:
+        """The job that an action started under this name, running or ended."""
+        job = self.session.jobs.get(name)
+        if job and job.running:
+            self.effects["poll"] = True
+        return job
+
+    def drop_job(self, name: str) -> None:
+        if job := self.session.jobs.pop(name, None):
+            job.cancelled.set()
+
+    def uploaded(self, batch: str) -> list[Path]:
+        """The files of one upload. They stay until `session.delete_upload(batch)` or the session's end."""
+        files = sorted(self.session.upload_folder(str(batch)).glob("*"))
+        if not files:
+            raise ExplorerError("That upload ended with an earlier session. Choose the file again.")
+        return files
+
+    def uploaded_text(self, batch: str) -> str:
+        """The text of an upload's one file, which is then deleted."""
+        file = self.uploaded(batch)[0]
+        try:
+            limits.TEXT.check(file.stat().st_size)
+            return decode_file(file.read_bytes(), file.name)
+        finally:
+            self.session.delete_upload(batch)
+
+    def download(self, name: str, content: str | bytes) -> None:
+        self.session.download = content.encode() if isinstance(content, str) else content
+        self.effects["download"] = name
+
+    def copy(self, text: str, message: str) -> None:
+        self.effects["copy"] = {"text": text, "message": message}
+
+    def toast(self, message: str) -> None:
+        self.effects["toast"] = message
+
+    def open_tab(self, name: str) -> None:
+        self.effects["tab"] = name

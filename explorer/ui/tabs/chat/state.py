@@ -1,0 +1,126 @@
+"""What the Chat tab's fields amount to: a request, a template and a prompt."""
+
+import hashlib
+import json
+from collections.abc import Callable, Hashable
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+from explorer import chat
+from explorer.chat import Prompt
+from explorer.chat.datasets import conversations_in
+from explorer.chat.requests import Request, read_request
+from explorer.core.errors import ExplorerError
+from explorer.core.tokenizer import Tokenizer
+from explorer.reports.chat import request_text
+from explorer.ui.framework.page import Field, Page
+from explorer.ui.widgets import picker
+
+T = TypeVar("T")
+
+WEATHER = {
+    "name": "get_weather",
+    "description": "Today's weather in a city.",
+    "parameters": {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]},
+}
+WELCOME = {
+    "messages": [
+        {"role": "system", "content": "You are a concise travel assistant."},
+        {"role": "user", "content": "Do I need an umbrella in Zürich today?"},
+    ],
+    "tools": [{"type": "function", "function": WEATHER}],
+}
+ENDINGS: dict[str, dict[str, Any]] = {
+    "auto": {},
+    "open": {"add_generation_prompt": True},
+    "closed": {"add_generation_prompt": False},
+    "continue": {"continue_final_message": True},
+}
+#: A request with more characters than this waits its turn among the server's heavy jobs.
+LIGHT = 1_000_000
+FIELDS = {
+    "chat_request": Field(request_text(WELCOME)),
+    "chat_line": Field(0),
+    "chat_template": Field(""),
+    # The digest of the model's own template as it was put in the editor. Any other text there is the user's.
+    "chat_template_shown": Field(""),
+    "chat_template_name": Field(""),
+    "chat_ending": Field("auto"),
+    "chat_window": Field(""),
+    "chat_reserve": Field(""),
+}
+
+
+def remembered(page: Page, name: str, key: Hashable, make: Callable[[], T]) -> T:
+    """Like `Page.memo`, for failures too: a runaway template mustn't run again on each click."""
+
+    def outcome() -> T | ExplorerError:
+        try:
+            return make()
+        except ExplorerError as error:
+            return error
+
+    result = page.memo(name, key, outcome)
+    if isinstance(result, ExplorerError):
+        raise result.with_traceback(None)
+    return result
+
+
+def conversations(page: Page) -> dict[int, str] | None:
+    """By line, if the text holds several."""
+    text = page["chat_request"]
+    return page.memo("chat lines", text, lambda: dict(conversations_in(text) or ()) or None)
+
+
+def chosen_line(page: Page, lines: dict[int, str]) -> int:
+    return int(page["chat_line"]) if page["chat_line"] in lines else next(iter(lines))
+
+
+def request(page: Page) -> Request:
+    lines = conversations(page)
+    text = lines[chosen_line(page, lines)] if lines else page["chat_request"].strip(" \t\r\n") and page["chat_request"]
+    return remembered(page, "chat request", text, lambda: read_request(text or [], ends_open=None))
+
+
+def set_request(page: Page, value: Any) -> None:
+    page["chat_request"] = request_text(value)
+
+
+def digest(text: str) -> str:
+    return text and hashlib.sha256(json.dumps(text).encode()).hexdigest()[:12]
+
+
+def is_template_edited(page: Page) -> bool:
+    return digest(page["chat_template"]) != str(page["chat_template_shown"])
+
+
+def template_name(page: Page) -> str | None:
+    name: str = page["chat_template_name"]
+    return name if name in picker.tokenizer(page).info.chat_templates else None
+
+
+def options(page: Page) -> dict[str, Any]:
+    """For `explorer.chat.render`."""
+    return {
+        "template": (is_template_edited(page) and page["chat_template"]) or template_name(page),
+        "context_window": page.whole_number("chat_window", "The window"),
+        "reserve": page.whole_number("chat_reserve", "The reserve"),
+        **ENDINGS.get(page["chat_ending"], {}),
+    }
+
+
+def prompt(page: Page, other: Tokenizer | None = None) -> Prompt:
+    """By the tab's tokenizer and template, or by another tokenizer and its own."""
+    tokenizer, given = other or picker.tokenizer(page), request(page)
+    settings: dict[str, Any] = options(page) | ({"template": None} if other else {})
+
+    def make() -> Prompt:
+        with (
+            page.manager.jobs.slot() if len(page["chat_request"]) > LIGHT and not conversations(page) else nullcontext()
+        ):
+            made = chat.render(tokenizer, given, **settings)
+            made.warnings  # noqa: B018 - aligns now, so that a failure is shown in the view's place
+            return made
+
+    key = (tokenizer, page["chat_request"], page["chat_line"], *settings.items())
+    return remembered(page, "chat other prompt" if other else "chat prompt", key, make)

@@ -1,0 +1,1 @@
+"""Child processes that are bounded in time and memory, and their progress."""
