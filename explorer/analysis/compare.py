@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from explorer.core.cached import cached_property
 from explorer.core.encoding import Encoding
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints, edges_of, ranges

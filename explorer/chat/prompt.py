@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from numbers import Integral
 from typing import Any, Literal
 
@@ -14,6 +13,7 @@ from explorer.chat.attribution.marks import Span
 from explorer.chat.conversation import Conversation, Rendered
 from explorer.chat.rendering.formats import Format, choose_format
 from explorer.chat.requests import Request, plain, read_request
+from explorer.core.cached import cached_property
 from explorer.core.encoding import Encoding, Run, Source
 from explorer.core.errors import ExplorerError
 from explorer.core.text import utf8

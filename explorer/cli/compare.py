@@ -5,11 +5,11 @@ from typing import Any
 
 from explorer.analysis import compare as comparing
 from explorer.analysis import diff as diffing
+from explorer.analysis.id_lists import parse_ids
 from explorer.analysis.parting import parting
 from explorer.cli import common
 from explorer.cli.output import write_json, write_report
 from explorer.core.errors import ExplorerError
-from explorer.core.text import parse_ids
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports import compare as reports
 from explorer.reports.diff import diff_json, diff_report

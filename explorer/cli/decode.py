@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
+from explorer.analysis.id_lists import parse_ids
 from explorer.cli import common, output
-from explorer.core.text import parse_ids
 
 
 def decode_options(parser: ArgumentParser) -> None:

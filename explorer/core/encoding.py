@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from explorer.core.cached import cached_property
 from explorer.core.engine import Stream
 from explorer.core.offsets.alignment import Spans
 from explorer.core.offsets.tiling import tile

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import tokenizers
 from tokenizers import AddedToken
 
+from explorer.core.cached import cached_property
 from explorer.core.vocabulary import Ints, Vocabulary
 
 

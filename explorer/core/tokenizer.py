@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from explorer.core import limits
+from explorer.core.cached import cached_property
 from explorer.core.encoding import Encoding, Source
 from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError

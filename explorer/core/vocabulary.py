@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import AddedToken
+
+from explorer.core.cached import cached_property
 
 Ints = NDArray[np.int64]
 Bytes = NDArray[np.uint8]

@@ -5,7 +5,6 @@ The library still normalizes, splits and runs the model, but one step at a time,
 
 import json
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
 
@@ -14,6 +13,7 @@ import tokenizers
 from tokenizers import CompiledTokenizer
 
 from explorer.core.backend.pipeline import CONTINUING, FAILED, PipelineEngine, probe_model
+from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
 from explorer.core.errors import engine_errors
 from explorer.core.vocabulary import BYTE_ALPHABET, Ints, edges_of, spell_bytes

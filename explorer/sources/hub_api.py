@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -13,6 +12,7 @@ import httpx2
 from huggingface_hub import constants, get_token
 
 from explorer.core import limits
+from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.sources import layout, web
 from explorer.sources.access import Access, NeedsToken

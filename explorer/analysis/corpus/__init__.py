@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from explorer.analysis.corpus.decoding import TableDecoder
 from explorer.analysis.documents import Corpus, Document, batches, fraction_read
+from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer

@@ -4,7 +4,6 @@ import copy
 import json
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from tokenizers import AddedToken, CompiledTokenizer, piece_normalizers, pre_tok
 
 from explorer.core import limits
 from explorer.core.backend.word_split import harmless_split
+from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
 from explorer.core.errors import engine_errors
 from explorer.core.vocabulary import (

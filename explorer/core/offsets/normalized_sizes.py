@@ -4,11 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from explorer.core.cached import cached_property
 from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import Ints, code_points, edges_of, ranges, utf8_widths

@@ -2,7 +2,6 @@
 
 import json
 import re
-from functools import cached_property
 
 import numpy as np
 import tokenizers
@@ -10,6 +9,7 @@ from tokenizers import Regex, decoders, models, piece_normalizers, pre_tokenizer
 
 from explorer.core.backend.pipeline import PipelineEngine
 from explorer.core.backend.word_split import MARK
+from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, code_points, edges_of
 from explorer.formats.gguf.engine import BYTE_TOKENS, NO_IDS, Model, marked_spec

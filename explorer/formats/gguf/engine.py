@@ -4,7 +4,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain
 from types import MappingProxyType
 from typing import Any, Self
@@ -14,6 +13,7 @@ import tokenizers
 from tokenizers import AddedToken, decoders, normalizers
 
 from explorer.core.backend.word_split import MARK
+from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
 from explorer.core.vocabulary import BYTE_ALPHABET, BYTE_TOKEN, Ints, Notation, Vocabulary, edges_of
 from explorer.formats.gguf.partition import Partition, can_overlap

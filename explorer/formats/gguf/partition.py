@@ -5,10 +5,11 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from os.path import commonprefix
 
 from tokenizers import AddedToken
+
+from explorer.core.cached import cached_property
 
 WHITESPACE = " \t\n\r\v\f"
 # A token that was found is written as surrogates between two of these. No text or token holds a surrogate.

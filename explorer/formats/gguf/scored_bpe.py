@@ -1,13 +1,12 @@
 """The llama model: SentencePiece's BPE, except that a token of any type can be joined."""
 
-from functools import cached_property
-
 import numpy as np
 import tokenizers
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 from tokenizers import models
 
 from explorer.core.backend.word_split import MARK
+from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import Ints
 from explorer.formats.gguf.engine import BYTE_TOKENS, Model, marked_spec

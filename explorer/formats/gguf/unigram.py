@@ -1,7 +1,6 @@
 """The t5 model: Unigram after SentencePiece's normalizing, with scores summed in double precision."""
 
 import re
-from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -14,6 +13,7 @@ from tokenizers import Regex, models, normalizers, pre_tokenizers
 
 from explorer.core.backend.pipeline import PipelineEngine
 from explorer.core.backend.word_split import MARK
+from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import Ints
 from explorer.formats.gguf.engine import Model, marked_spec

@@ -1,7 +1,6 @@
 """The bert model: WordPiece in which ▁ starts a word, after llama.cpp's own kind of normalizing."""
 
 import unicodedata
-from functools import cached_property
 
 import numpy as np
 import regex
@@ -11,6 +10,7 @@ from tokenizers import Regex, models, normalizers, pre_tokenizers
 from explorer.core import limits
 from explorer.core.backend.pipeline import PipelineEngine
 from explorer.core.backend.word_split import MARK
+from explorer.core.cached import cached_property
 from explorer.core.vocabulary import Ints, Notation, edges_of
 from explorer.formats.gguf.engine import Model, marked_spec
 from explorer.formats.gguf.tokens import Tokens

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -12,6 +11,7 @@ import tokenizers
 from tokenizers import AddedToken, normalizers
 
 from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
 from explorer.core.vocabulary import BYTE_TOKEN, Ints, Notation, Vocabulary, edges_of
 from explorer.formats.sentencepiece import as_pipeline

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from tokenizers import AddedToken
 from explorer.core import limits
 from explorer.core.backend.pipeline import PipelineEngine
 from explorer.core.backend.word_split import glue_of, word_split
+from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import Ints, code_points
 from explorer.formats.merges import last_merges

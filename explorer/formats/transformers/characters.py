@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 import tokenizers
@@ -10,6 +9,7 @@ from tokenizers import AddedToken
 
 from explorer.core import limits
 from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
 from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, Vocabulary, code_points
 from explorer.formats.assembly import Assembly, Materials, byte_level_step, replace_step, sequence

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from tokenizers import AddedToken
 
 from explorer.core import limits
+from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.core.info import Info, NativeChat
 from explorer.formats.transformers import classes

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from explorer.analysis.compare import compare
+from explorer.analysis.id_lists import parse_ids
 from explorer.core import limits
-from explorer.core.text import check_depth, parse_ids
+from explorer.core.text import check_depth
 from explorer.core.tokenizer import Tokenizer
 from explorer.manager import Manager
 from explorer.reports.chat import prompt_json

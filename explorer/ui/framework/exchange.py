@@ -2,10 +2,10 @@
 
 import secrets
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from explorer import sources
+from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.manager import Manager
 from explorer.manager.jobs import unexpected

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -12,6 +11,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from explorer.core.cached import cached_property
 from explorer.core.encoding import Encoding, Run
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints, code_points

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from explorer.analysis.compare import Comparison, Stretch, compare, ranked_counts
+from explorer.analysis.id_lists import parse_ids
 from explorer.analysis.parting import parting
 from explorer.core.errors import ExplorerError
-from explorer.core.text import parse_ids
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints
 from explorer.manager.jobs import Job

@@ -3,10 +3,10 @@
 import json
 from dataclasses import replace
 
+from explorer.analysis.id_lists import parse_ids
 from explorer.core import limits
 from explorer.core.encoding import Encoding
 from explorer.core.errors import ExplorerError
-from explorer.core.text import parse_ids
 from explorer.reports.tokens import encoding_csv, encoding_json
 from explorer.ui.framework.nodes import (
     Child,
