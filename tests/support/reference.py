@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 ENVIRONMENT = Path(__file__).parents[2] / ".venv-reference"
-PACKAGES = ["transformers==5.27.1", "tokenizers==0.23.3", "jinja2", "protobuf", "sentencepiece", "tiktoken"]
+PACKAGES = ["transformers==5.27.1", "tokenizers==0.23.3", "jinja2", "protobuf", "pillow", "sentencepiece", "tiktoken"]
 
 
 @cache
