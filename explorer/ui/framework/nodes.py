@@ -162,7 +162,7 @@ def chart(name: str, label: str, data: Sequence[Any], layout: Mapping[str, Any],
     """A Plotly chart, from plain traces and layout; the theme is added in the browser.
 
     Pass outside text through `chart_text`. A colour may be "var(--shade-1)". `click` is a `call`, which gets the
-    point's customdata as one more argument.
+    point's customdata as one more argument. A treemap's tile without customdata zooms instead.
     """
     return widget("chart", name, {"data": data, "layout": layout, "click": click}, role="img", aria_label=label)
 

@@ -25,12 +25,19 @@ QUICK_SECONDS = 0.05
 
 def action(function: Action) -> Action:
     """Let the page call `function(page, *arguments)`. Its arguments come from the browser, so check them."""
-    ACTIONS[action_name(function)] = function
+    name = action_name(function)
+    if ACTIONS.setdefault(name, function) is not function:
+        raise ValueError(f"Two actions are named {name}.")
     return function
 
 
 def action_name(function: Action) -> str:
-    return f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+    """The name that the browser calls it by, such as "tabs.explore.copy_ids"."""
+    return f"{function.__module__.removeprefix('explorer.ui.')}.{function.__qualname__}"
+
+
+class Loading(Exception):
+    """A tab asked for a tokenizer that isn't there yet. The page shows progress, and renders again."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,21 @@ class Page:
             raise ExplorerError(f"{label} can't be {typed[:40]!r}. Type a whole number, such as 512.")
         return int(digits) if typed else None
 
+    def state(self, kind: type[T], *, name: str = "", key: Hashable = None) -> T:
+        """This session's instance of a dataclass, for what a tab remembers and the user doesn't set. Change it freely.
+
+        It starts as `kind()`, and starts again whenever it is asked for with another `key` than the last. Without a
+        `key` it is returned as it stands. `name` tells apart several of one kind.
+        """
+        states, place = self.session.data, _state_name(kind, name)
+        if place not in states or (key is not None and states[place][0] != key):
+            states[place] = key, kind()
+        value: T = states[place][1]
+        return value
+
+    def drop_state(self, kind: type, *, name: str = "") -> None:
+        self.session.data.pop(_state_name(kind, name), None)
+
     def memo(self, name: str, key: Hashable, make: Callable[[], T]) -> T:
         """The last result under this name if `key` is the same, else a new one."""
         memos = self.session.memos
@@ -104,6 +126,9 @@ class Page:
             memos[name] = key, make()
         value: T = memos[name][1]
         return value
+
+    def drop_memo(self, name: str) -> None:
+        self.session.memos.pop(name, None)
 
     def job(self, name: str, key: Hashable, work: Callable[[Job[T]], T], *, heavy: bool = True) -> Job[T]:
         """Like `memo`, in the background. A new key cancels the old job. The page renders again until it ends."""
@@ -154,3 +179,7 @@ class Page:
 
     def open_tab(self, name: str) -> None:
         self.effects["tab"] = name
+
+
+def _state_name(kind: type, name: str) -> str:
+    return f"{kind.__module__}.{kind.__qualname__} {name}"

@@ -54,9 +54,15 @@ export class Chart {
     this.drawn = resolved;
     await Plotly.react(this.plot, { ...JSON.parse(resolved), config: { displayModeBar: false } });
     if (!isFirst) return;
-    this.plot.on("plotly_click", ({ points }) => {
-      if (this.props.click) store.act([...JSON.parse(this.props.click), points[0].customdata]);
-    });
+    this.plot.on("plotly_click", ({ points }) => this.report(points[0]));
+    // Returning false keeps a treemap from zooming into a tile whose click is the tab's.
+    this.plot.on("plotly_treemapclick", ({ points }) => !this.report(points[0]));
+  }
+
+  report({ customdata }) {
+    if (!this.props.click || customdata === undefined || customdata === null) return false;
+    store.act([...JSON.parse(this.props.click), customdata]);
+    return true;
   }
 
   destroy() {

@@ -139,7 +139,7 @@ root.addEventListener("keydown", (event) => {
 
 function openLink() {
   if (!/^#v\d+\./.test(location.hash)) return;
-  store.act(["header.open_link", location.hash.slice(1)]);
+  store.act(["widgets.header.open_link", location.hash.slice(1)]);
   // From here on the work is the user's own, and a reload must not undo it.
   history.replaceState(null, "", location.href.split("#")[0]);
   wanted = null;
