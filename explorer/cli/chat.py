@@ -2,7 +2,6 @@
 
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,18 +9,14 @@ from typing import Any
 import explorer.chat
 from explorer.chat import Prompt
 from explorer.chat.conversation import variable_value
-from explorer.chat.datasets import check_dataset, conversations_in, numbered_lines
 from explorer.chat.prompt import whole
 from explorer.chat.requests import read_request
-from explorer.cli import common, output
-from explorer.core import limits
+from explorer.cli import common, datasets, output
 from explorer.core.errors import ExplorerError
-from explorer.core.text import decode_file, parse_json
+from explorer.core.text import parse_json
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports import chat as reports
 from explorer.reports.blocks import Block, Code, Heading
-
-LINE_SUFFIXES = (".jsonl", ".ndjson")
 
 
 def chat_options(parser: ArgumentParser) -> None:
@@ -55,17 +50,10 @@ def chat(args: Namespace) -> int:
         raise ExplorerError("There is no conversation. Give a JSON or JSONL file, or send one to standard input.")
     if args.max_tokens is not None:
         whole("--max-tokens", args.max_tokens, 0)
-    path, renderer = Path(args.file), _Renderer(args)
-    has_lines = path.suffix.lower() in LINE_SUFFIXES
-    if has_lines and path.is_file() and path.stat().st_size > limits.TEXT.value:
-        return _many(args, numbered_lines(_lines(path)), renderer)
-    text = common.read_file(args.file)
-    conversations = conversations_in(text)
-    if conversations is None and has_lines and not args.fit:
-        conversations = list(numbered_lines(text.split("\n")))
-    if conversations is not None:
-        return _many(args, conversations, renderer)
-    return _one(args, parse_json(text, "Standard input" if args.file == "-" else args.file), renderer)
+    renderer, given = _Renderer(args), datasets.read_input(args)
+    if not isinstance(given, str):
+        return renderer.check_set(given)
+    return _one(args, parse_json(given, "Standard input" if args.file == "-" else args.file), renderer)
 
 
 class _Renderer:
@@ -85,6 +73,19 @@ class _Renderer:
             if not equals:
                 raise ExplorerError(f"--var {setting} has no value. Write NAME=VALUE, such as enable_thinking=false.")
             self._variables[name.strip()] = variable_value(value)
+
+    def check_set(self, records: datasets.Records) -> int:
+        args = self._args
+        options = {
+            "template": self.template,
+            "add_generation_prompt": args.generation_prompt,
+            "continue_final_message": args.continue_final_message,
+            "context_window": args.context_window,
+            "reserve": args.reserve,
+        }
+        lists = {"tools": None, "documents": None} | self._lists
+        tokenizer = common.chosen_tokenizer(args)
+        return datasets.check(args, records, tokenizer, **lists, variables=self._variables, options=options)
 
     def __call__(self, tokenizer: Tokenizer, given: Any, template: str | None) -> Prompt:
         args, request = self._args, read_request(given, **self._lists, ends_open=None)
@@ -125,31 +126,6 @@ def _one(args: Namespace, given: Any, render: _Renderer) -> int:
         output.note(f"that is {len(prompt) - args.max_tokens:,} over --max-tokens {args.max_tokens}")
         return 1
     return 0
-
-
-def _many(args: Namespace, conversations: Iterable[tuple[int, str]], render: _Renderer) -> int:
-    if args.fit or args.compare:
-        raise ExplorerError(
-            "--fit and --compare take one conversation, and this file has several. Give one line of it."
-        )
-    tokenizer = common.chosen_tokenizer(args)
-    dataset = check_dataset(conversations, lambda given: render(tokenizer, given, render.template))
-    if args.json:
-        output.write_json(reports.dataset_json(dataset, args.max_tokens))
-    else:
-        output.write_report(reports.dataset_blocks(dataset, args.max_tokens))
-    return int(any(finding.name in ("error", "too-long") for finding in reports.findings(dataset, args.max_tokens)))
-
-
-def _lines(path: Path) -> Iterator[str]:
-    """A file too large to read at once."""
-    try:
-        with path.open("rb") as reader:
-            for number, line in enumerate(iter(lambda: reader.readline(limits.TEXT.value + 1), b""), 1):
-                limits.TEXT.check(len(line))
-                yield decode_file(line, f"Line {number:,} of {path}")
-    except OSError as error:
-        raise ExplorerError(f"{path} can't be read: {error.strerror}. Check the path.") from None
 
 
 def _save(path: Path, text: str, source: str) -> None:

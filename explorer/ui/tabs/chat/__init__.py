@@ -33,7 +33,7 @@ from explorer.ui.framework.nodes import (
     whitespace_toggle,
 )
 from explorer.ui.framework.page import Field, Page, Tab, action
-from explorer.ui.tabs.chat import request_editor, whole_files
+from explorer.ui.tabs.chat import datasets, request_editor, splitter
 from explorer.ui.tabs.chat import state as state
 from explorer.ui.tabs.chat.request_editor import show_part, show_token
 from explorer.ui.widgets import picker
@@ -62,7 +62,7 @@ FIELDS = {
     "chat_unfitted": Field("", keep="reload"),
     **state.FIELDS,
     **request_editor.FIELDS,
-    **whole_files.FIELDS,
+    **splitter.FIELDS,
 }
 
 
@@ -85,7 +85,7 @@ def render(page: Page) -> Child:
         prompt is not None and _details(page, prompt),
         prompt is not None and h(".columns", _warnings(prompt), _parts(prompt), key="findings"),
         fold(page, "Size under a second tokenizer", "chat_compare_open", lambda: _second(page, prompt)),
-        fold(page, "Split a long text into chunks", "split_open", lambda: whole_files.splitter(page)),
+        fold(page, "Split a long text into chunks", "split_open", lambda: splitter.splitter(page)),
     )
 
 
@@ -152,7 +152,7 @@ def _request_side(page: Page, prompt: Prompt | None) -> Child:
     elif view == "template":
         content = request_editor.template_view(page)
     elif lines:
-        examples = attempt(lambda: whole_files.examples(page, lines))
+        examples = attempt(lambda: datasets.examples(page, lines))
         content = h(".card.pane", examples, key="examples", id="chat-examples")
     else:
         content = request_editor.messages(page, prompt)
