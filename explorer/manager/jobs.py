@@ -36,11 +36,12 @@ class Job(Generic[T]):
     def running(self) -> bool:
         return not self.finished.is_set()
 
-    def report(self, message: str, fraction: float | None = None) -> None:
-        """Call this often from the work. It raises once the job is cancelled."""
+    def report(self, step: str, done: float = 0, total: int = 0) -> None:
+        """The `progress` to give the work. It raises once the job is cancelled."""
         if self.cancelled.is_set():
             raise ExplorerError("Cancelled.")
-        self.message, self.fraction = message, fraction
+        self.message = step
+        self.fraction = min(done / total, 1) if total else None
 
 
 class Jobs:

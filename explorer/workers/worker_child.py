@@ -9,7 +9,51 @@ import pickle
 import queue
 import sys
 import threading
+import time
 from typing import IO, Any
+
+#: A step's reports that come closer together than this are not sent.
+REPORT_SECONDS = 0.05
+
+
+class Child:
+    def __init__(self, replies: IO[bytes]) -> None:
+        self._replies = replies
+        self._writing = threading.Lock()
+        self._function: Any = None
+        self._step, self._reported_at = "", 0.0
+
+    def import_modules(self, names: list[str]) -> None:
+        for name in names:
+            # If this fails, so does the call that needs the module, which is reported.
+            with contextlib.suppress(Exception):
+                _import_lightly(name)
+        self._reply(pickle.dumps(("returned", os.getpid())))
+
+    def call(self, function: bytes | None, args: bytes, reports: bool, seconds: int, memory_bytes: int) -> None:
+        """Without a `function`, the one before is called again."""
+        _limit_self(seconds, memory_bytes)
+        try:
+            if function is not None:
+                self._function = pickle.loads(function)
+            options = {"progress": self._report} if reports else {}
+            reply = pickle.dumps(("returned", self._function(*pickle.loads(args), **options)), pickle.HIGHEST_PROTOCOL)
+        except Exception as error:
+            reply = pickle.dumps(("raised", _portable(error)))
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+        self._reply(reply)
+
+    def _report(self, step: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if step != self._step or 0 < total <= done or now - self._reported_at >= REPORT_SECONDS:
+            self._step, self._reported_at = step, now
+            self._reply(pickle.dumps(("progress", (step, done, total))))
+
+    def _reply(self, message: bytes) -> None:
+        with self._writing:
+            self._replies.write(message)
+            self._replies.flush()
 
 
 def main() -> None:
@@ -21,14 +65,11 @@ def main() -> None:
     os.dup2(nowhere, 1)
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    child = Child(replies)
+    handlers: dict[str, Any] = {"import": child.import_modules, "call": child.call}
     while True:
-        # If this fails, so does unpickling the job, which is reported.
-        with contextlib.suppress(Exception):
-            _import_lightly(inbox.get())
-        pickle.dump(os.getpid(), replies)
-        replies.flush()
-        replies.write(_run(*inbox.get()))
-        replies.flush()
+        kind, *arguments = inbox.get()
+        handlers[kind](*arguments)
 
 
 def _listen(requests: IO[bytes], inbox: queue.SimpleQueue[Any]) -> None:
@@ -40,8 +81,8 @@ def _listen(requests: IO[bytes], inbox: queue.SimpleQueue[Any]) -> None:
         os._exit(0)
 
 
-def _run(job: bytes, seconds: int, memory_bytes: int) -> bytes:
-    # The parent enforces both limits. These two hold if it has died or stalled, even while C code has the GIL.
+def _limit_self(seconds: int, memory_bytes: int) -> None:
+    """The parent enforces both limits. These two hold if it has died or stalled, even while C code has the GIL."""
     faulthandler.dump_traceback_later(seconds + 2, exit=True)
     if sys.platform == "linux":
         import resource
@@ -49,13 +90,6 @@ def _run(job: bytes, seconds: int, memory_bytes: int) -> bytes:
         # This counts reserved memory too, such as the stacks of a library's threads.
         ceiling, hard = 2 * memory_bytes + 2**30, resource.getrlimit(resource.RLIMIT_DATA)[1]
         resource.setrlimit(resource.RLIMIT_DATA, (ceiling if hard < 0 else min(ceiling, hard), hard))
-    try:
-        function, args = pickle.loads(job)
-        return pickle.dumps((False, function(*args)), pickle.HIGHEST_PROTOCOL)
-    except Exception as error:
-        return pickle.dumps((True, _portable(error)))
-    finally:
-        faulthandler.cancel_dump_traceback_later()
 
 
 def _portable(error: Exception) -> Exception:

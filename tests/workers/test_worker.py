@@ -14,9 +14,10 @@ from explorer.core import limits
 from explorer.core.limits import MB, Limit
 from explorer.core.text import parse_json
 from explorer.workers import worker
+from tests.workers import jobs
 
 BOUNDS = {"time": Limit("Time", 20, "seconds", ""), "memory": Limit("Memory", 200 * MB, "bytes", "")}
-SCRIPT = "import os, time; from explorer.core import limits, worker\n"
+SCRIPT = "import os, time; from explorer.core import limits; from explorer.workers import worker\n"
 SCRIPT += "B = dict(time=limits.WORKER_WAIT, memory=limits.TEMPLATE_MEMORY)\n"
 
 
@@ -90,3 +91,51 @@ def test_a_forked_process_gets_children_of_its_own():
     script = SCRIPT + "first = worker.call(os.getpid, **B); pid = os.fork(); pid and os.wait()\n"
     script += "print(worker.call(os.getpid, **B) == first)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "True"]
+
+
+def test_progress_arrives_on_the_calling_thread():
+    seen = []
+
+    def progress(*report):
+        seen.append((report, threading.get_ident()))
+
+    assert worker.run(jobs.count_to, 1000, progress=progress, **BOUNDS) == 1000
+    assert seen[-1] == (("Counting", 1000, 1000), threading.get_ident())
+
+
+def test_an_exception_from_progress_ends_a_silent_child():
+    pids = []
+
+    def progress(step, done, total):
+        if step == "Sleeping":
+            pids.append(done)
+        if len(pids) == 3:
+            raise KeyError
+
+    with worker.Worker() as child:
+        with pytest.raises(KeyError):
+            child.call(jobs.report_and_sleep, progress=progress, **BOUNDS)
+        assert not psutil.pid_exists(pids[0])
+        assert child.call(abs, -1, **BOUNDS) == 1
+
+
+def test_batches_stream_through_one_function_that_keeps_its_state():
+    read = []
+    batches = (read.append(n) or n for n in range(1, 100))
+    with worker.Worker() as child:
+        totals = child.map(jobs.RunningTotal().add, batches, **BOUNDS)
+        assert [next(totals) for _ in range(4)] == [1, 3, 6, 10]
+        assert read == [1, 2, 3, 4, 5]
+        totals.close()
+        assert list(child.map(abs, [-1, -2], **BOUNDS)) == [1, 2]
+        assert list(child.map(abs, [], **BOUNDS)) == []
+        with pytest.raises(TypeError):
+            list(child.map(abs, [1, "x", 2], **BOUNDS))
+
+
+def test_imports_do_not_count_against_the_time(tmp_path, monkeypatch):
+    (tmp_path / "slow_module.py").write_text("import time; time.sleep(2.5)")
+    monkeypatch.syspath_prepend(tmp_path)
+    bounds = BOUNDS | {"time": Limit("Time", 2, "seconds", "")}
+    with worker.Worker() as child:
+        assert child.call(eval, "__import__('slow_module').__name__", imports=["slow_module"], **bounds)

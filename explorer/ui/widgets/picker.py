@@ -114,7 +114,7 @@ def _start(page: Page, field: str, request: Request) -> None:
             )
             files = sources.uploaded(folder, sources.Access(token=token), reserve=reserve)
             return keep(page, _with_pattern(page, partial(page.manager.build, files)))
-        load(page, request.source, lambda file, done, size: job.report(f"Downloading {file}", done / (size or 1)))
+        load(page, request.source, lambda file, done, size: job.report(f"Downloading {file}", done, size))
         return request.source
 
     page.drop_job(f"load {field}")
