@@ -1,9 +1,8 @@
-"""Load any tokenizer, and see exactly what it makes of a text or a conversation."""
+"""Load any tokenizer, and see exactly what it makes of a text or a conversation.
 
-from explorer.core.encoding import Encoding
-from explorer.core.errors import ExplorerError
-from explorer.core.tokenizer import Tokenizer
-from explorer.core.vocabulary import Kind
-from explorer.loading import load
+__init__.pyi lists the public names. Each is imported on first use, so that counting waits for nothing else.
+"""
 
-__all__ = ["Encoding", "ExplorerError", "Kind", "Tokenizer", "load"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -26,7 +26,7 @@ class Limit:
             raise self.error()
 
 
-TEXT = Limit("The size of a text", 32 * MB, "bytes", "Cut it in parts, or count it with `corpus`.")
+TEXT = Limit("The size of a text", 32 * MB, "bytes", "Cut it in parts, or measure it as a corpus.")
 WINDOW_TOKENS = Limit(
     "The length of a padded input, or of all its overflowing windows",
     32_000_000,
@@ -55,7 +55,9 @@ WORKERS = Limit("The number of shared worker processes", 4, "", "Further work wa
 WORKER_WAIT = Limit("The wait for a worker process", 30, "seconds", "The machine is busy: try again shortly.")
 ADDED_TOKENS = Limit("The number of tokens added at once", 200_000, "", "Train a new vocabulary instead.")
 ADDED_TOKEN_SIZE = Limit("The length of a token to add", 1000, "", "Give one token a line.")
-UPLOAD = Limit("The size of one session's uploads", 1000 * MB, "bytes", "Remove some, or use the command line.")
+UPLOAD = Limit(
+    "The size of one session's uploads", 1000 * MB, "bytes", "Remove some, or run the app on your own computer."
+)
 ALL_UPLOADS = Limit("The size of all sessions' uploads", 10_000 * MB, "bytes", "Try again later.")
 REQUEST = Limit("The size of one request to the server", 100 * MB, "bytes", "Send less text at a time.")
 REQUESTS_IN_FLIGHT = Limit("The size of all requests being served", 400 * MB, "bytes", "Try again in a moment.")
@@ -68,7 +70,9 @@ CACHE_MEMORY = Limit("The memory for loaded tokenizers", 4000 * MB, "bytes", "Tr
 API_CALLS = Limit("The number of API calls at once", 32, "", "Try again in a moment.")
 API_TOKENS = Limit("The length of an API call's list of tokens", 2_000_000, "tokens", "Send parts, or use `count`.")
 API_RESULTS = Limit("The memory for uncollected API results", 500 * MB, "bytes", "Call again, and collect sooner.")
-EXPORT_TOKENS = Limit("The length of an export from the page", 2_000_000, "tokens", "Use the `tokenize` command.")
+EXPORT_TOKENS = Limit(
+    "The length of an export from the page", 2_000_000, "tokens", "Export a part of the text at a time."
+)
 HEAVY_JOBS = Limit("The number of heavy jobs running or waiting", 32, "", "Try again in a moment.")
 LINK = Limit("The length of a share link", 2 * MB, "bytes", "Browsers refuse longer ones: send the text as a file.")
 SEARCH_QUERY = Limit("The length of a vocabulary search", 1000, "", "Search for a part of it.")

@@ -1,0 +1,35 @@
+"""Share links made by release 0.1.0 open whole. tests/released/links.json is never made again."""
+
+import json
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from explorer.ui.framework import share
+
+LINKS = json.loads((Path(__file__).parents[1] / "released/links.json").read_text(encoding="utf-8"))
+#: What the release showed for each link, by element.
+SHOWN = {
+    "explore": {"#token-count": "12", "#why": "berry"},
+    "explore decode": {"#token-count": "2", "#decoded": "Hello world"},
+    "compare": {"#difference-count": "3", "#compare-text": "नमस्ते दुनिया, 12345"},
+    "compare conversion": {"#compare-text": "Models read tokens"},
+    "chat": {"#chat-count": "14", "#chat-left": "3,982", "#chat-compared": "mistral-v1", "#split-count": "2 chunks"},
+    "chat template": {"#chat-count": "15"},
+    "chat set": {"#chat-count": "38"},
+    "vocabulary": {"#vocab-rows": "straw", "#adapt": "Zürich"},
+    "corpus": {"#corpus-result": "Hindi"},
+    "corpus train": {"[role=tab][aria-selected=true]": "Corpus"},
+}
+
+
+@pytest.mark.parametrize("name", LINKS)
+def test_a_released_link_opens_whole(visit, server, name):
+    user = visit(f"{server.url}#{LINKS[name]}")
+    for element, text in SHOWN[name].items():
+        expect(user.page.locator(element).first).to_contain_text(text)
+    user.click("Share")
+    released, shared_again = (share.unpack(link.rpartition("#")[2]) for link in (LINKS[name], user.clipboard()))
+    assert shared_again["tab"] == released["tab"]
+    assert {field: shared_again["fields"].get(field) for field in released["fields"]} == released["fields"]
