@@ -52,6 +52,7 @@ def extend(
 
     `role`, such as "pad_token", gives that role to the one token, and makes it special.
     """
+    tokenizer.require_ids("add tokens")
     contents = [tokens] if isinstance(tokens, str) else list(tokens)
     if not contents:
         raise ExplorerError("There are no tokens to add. Give at least one.")
@@ -109,14 +110,14 @@ def _check(tokenizer: Tokenizer, content: str) -> None:
 
 def _check_normalized(before: Engine, after: Engine, new: set[str]) -> None:
     """Refuse new tokens that the normalizer erases, or makes the same as another."""
-    way_out = "Leave it out, or unset normalized (--no-normalized)."
+    way_out = "Leave it out, or unset normalized."
     for token_id, form in after.normalized_forms().items():
         content = after.added_tokens[token_id].content
         if content in new and content.strip(f" {MARK}") and not form.strip(f" {MARK}"):
             becomes = (
                 "a space, so it would replace every space" if form else "nothing, which transformers finds everywhere"
             )
-            raise ExplorerError(f"The normalizer turns {content!r} into {becomes}. {way_out}")
+            raise ExplorerError(f"The normalizer turns {content!r} into {becomes}. {way_out}", option="no_normalized")
     contents = sorted(new.union(token.content for token in before.added_tokens.values() if token.normalized))
     for content, ids in zip(contents, after.encode_batch(contents), strict=True):
         other = after.added_tokens.get(int(ids[0])) if len(ids) == 1 else None
@@ -124,5 +125,6 @@ def _check_normalized(before: Engine, after: Engine, new: set[str]) -> None:
             latest, twin = (content, other.content) if content in new else (other.content, content)
             raise ExplorerError(
                 f"The normalizer makes {latest!r} the same as {twin!r}, and transformers would pick one of the two "
-                f"at random. {way_out}"
+                f"at random. {way_out}",
+                option="no_normalized",
             )

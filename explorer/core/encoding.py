@@ -93,19 +93,28 @@ class Encoding:
     ) -> None:
         self.tokenizer = tokenizer
         self.runs = [run for run in runs if len(run.ids) or run.source]
-        self.ids: Ints = _join([run.ids for run in self.runs])
+        #: Each token's row in the vocabulary: its id, where the tokenizer has ids.
+        self.entries: Ints = _join([run.ids for run in self.runs])
         self._overflow = overflow
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.entries)
 
     def __repr__(self) -> str:
+        if not self.tokenizer.has_ids:
+            return f"Encoding({len(self):,} tokens)"
         return f"Encoding({len(self):,} tokens, ids={np.array2string(self.ids, separator=', ', threshold=20)})"
+
+    @property
+    def ids(self) -> Ints:
+        self.tokenizer.require_ids("give ids")
+        return self.entries
 
     @cached_property
     def tokens(self) -> list[str]:
         """As the vocabulary spells them."""
-        return self.tokenizer.convert_ids_to_tokens(self.ids)
+        spellings = self.tokenizer.vocabulary.spellings
+        return [spellings[entry] or "" for entry in self.entries.tolist()]
 
     @cached_property
     def offsets(self) -> Ints:

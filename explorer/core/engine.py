@@ -34,6 +34,10 @@ class Engine(ABC):
     added_tokens: Mapping[int, AddedToken]
     #: Whether a run of unknown characters within a word becomes one unknown token.
     fuses_unknown: bool = True
+    #: False where the numbers that `encode` gives are only rows of a reconstructed vocabulary.
+    has_ids: bool = True
+    #: Whether it is pure Python, so that a large text is a job.
+    is_slow: bool = False
     #: Why `spec()` can give other ids than `encode`, or None where it can't.
     spec_caveat: str | None = None
     #: The pre-tokenizers that the engine runs itself, and so leaves out of `spec()`.
@@ -44,6 +48,10 @@ class Engine(ABC):
 
     def encode_batch(self, texts: Sequence[str], *, split_special_tokens: bool = False) -> list[Ints]:
         return [self.encode(text, split_special_tokens=split_special_tokens) for text in texts]
+
+    def encode_plain(self, text: str) -> Ints:
+        """The ids with no added token matched, special or not. For short texts."""
+        return self.encode(text, split_special_tokens=True)
 
     @abstractmethod
     def decode(self, ids: Ints) -> str:

@@ -7,6 +7,13 @@ from contextlib import contextmanager
 class ExplorerError(Exception):
     """Something a user can cause and fix. The message names the cause and the next step."""
 
+    #: The option that is the way out, such as "split_pattern". Each interface names it in its own way.
+    option: str | None = None
+
+    def __init__(self, *args: object, option: str | None = None) -> None:
+        super().__init__(*args)
+        self.option = option
+
 
 class OverLimit(ExplorerError):
     """A limit stopped the work. Trying it again in parts would only take longer."""

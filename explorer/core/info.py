@@ -2,18 +2,39 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
 class NativeChat:
     """A chat encoding that is code, not a template."""
 
-    family: Literal["mistral", "chatglm3", "openai"]
+    family: Literal["mistral", "chatglm3", "openai", "anthropic", "google"]
     #: Mistral: the file's name as mistral-common expects it, such as tokenizer.model.v3. OpenAI: the model or encoding.
     variant: str = ""
     #: Mistral: where that file is.
     path: str = ""
+
+
+@dataclass(frozen=True)
+class StopTokens:
+    """The tokens that end generation, and the setting that says so."""
+
+    ids: tuple[int, ...]
+    file: str
+    key: str
+
+
+@dataclass(frozen=True)
+class RoleSetting:
+    """One config file's own value for "bos_token", "eos_token" or "pad_token"."""
+
+    role: str
+    file: str
+    #: Such as "eos_token" or "text_config.eos_token_id".
+    key: str
+    #: A token's text, or one or more ids, which may be outside the vocabulary.
+    value: str | tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -38,3 +59,14 @@ class Info:
     padding_side: Literal["left", "right"] = "right"
     truncation_side: Literal["left", "right"] = "right"
     clean_up_tokenization_spaces: bool = False
+    stop_tokens: StopTokens | None = None
+    #: From generation_config.json, config.json, tokenizer_config.json and special_tokens_map.json, in that order.
+    role_settings: tuple[RoleSetting, ...] = ()
+    #: config.json's `model_type`.
+    model_type: str | None = None
+    #: By file name, unchecked: preprocessor_config.json, processor_config.json, and what config.json says of images.
+    processor_configs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    #: Whether control tokens that are typed in a message stay text, as transformers' setting of this name asks.
+    sanitize_control_tokens: bool = False
+    #: Those control tokens, where the config lists them.
+    chat_control_tokens: tuple[str, ...] | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -51,41 +52,59 @@ class Shape:
             )
 
 
-def assemble(tokenizer: "Tokenizer", sources: Sequence[Source], shape: Shape, *, add_special_tokens: bool) -> Encoding:
-    slots = tokenizer.frame.pair if len(sources) == 2 else tokenizer.frame.single
-    slots = tuple(slot for slot in slots if add_special_tokens or slot.sequence is not None)
-    inserted = sum(len(slot.ids) for slot in slots)
-    lengths = [len(source.ids) for source in sources]
-    kept = _kept(lengths, inserted, shape)
-    width = _padded_length(sum(kept) + inserted, shape)
-    starts = [_window_starts(length, size, shape) for length, size in zip(lengths, kept, strict=True)]
+def assemble(
+    tokenizer: "Tokenizer", inputs: Sequence[Sequence[Source]], shape: Shape, *, add_special_tokens: bool
+) -> list[Encoding]:
+    """The first window of each input, which is one text or a pair."""
+    batch = [Windows(tokenizer, sources, shape, add_special_tokens=add_special_tokens) for sources in inputs]
+    width = _padded_length(max((windows.length for windows in batch), default=0), shape)
+    return [windows.first(width) for windows in batch]
 
-    def runs(window_starts: Sequence[int]) -> list[Run]:
-        result: list[Run] = []
-        for slot in slots:
-            if (n := slot.sequence) is None:
-                if not (slot.unless_typed and tuple(result[-1].ids[-len(slot.ids) :]) == slot.ids):
-                    result.append(Run(np.array(slot.ids, np.int64), slot.type_id))
-            else:
-                start, end = max(window_starts[n], 0), window_starts[n] + kept[n]
-                result.append(Run(sources[n].ids[start:end], slot.type_id, sources[n], start, n))
-        if (missing := width - sum(len(run.ids) for run in result)) > 0:
-            padding = Run(np.full(missing, _pad_id(tokenizer)), is_padding=True)
-            result.insert(0 if shape.padding_side == "left" else len(result), padding)
-        return result
 
-    def overflow() -> list[Encoding]:
-        if any(length and not size for length, size in zip(lengths, kept, strict=True)):
+class Windows:
+    """One input, cut into the windows that fit `max_length`."""
+
+    def __init__(
+        self, tokenizer: "Tokenizer", sources: Sequence[Source], shape: Shape, *, add_special_tokens: bool
+    ) -> None:
+        self._tokenizer, self._sources, self._shape = tokenizer, sources, shape
+        slots = tokenizer.frame.pair if len(sources) == 2 else tokenizer.frame.single
+        self._slots = [slot for slot in slots if add_special_tokens or slot.sequence is not None]
+        self._inserted = sum(len(slot.ids) for slot in self._slots)
+        lengths = [len(source.ids) for source in sources]
+        self._kept = _kept(lengths, self._inserted, shape)
+        self._starts = [_window_starts(length, size, shape) for length, size in zip(lengths, self._kept, strict=True)]
+        #: Of the first window, before padding.
+        self.length = sum(self._kept) + self._inserted
+
+    def first(self, width: int) -> Encoding:
+        runs = self._runs([each[0] for each in self._starts], width)
+        return Encoding(self._tokenizer, runs, partial(self.later, width))
+
+    def later(self, width: int) -> list[Encoding]:
+        if any(len(source.ids) and not size for source, size in zip(self._sources, self._kept, strict=True)):
             raise ExplorerError(
-                f"max_length {shape.max_length} leaves no room for a text beside the {inserted} inserted tokens, "
-                "so no window can hold it. Raise it."
+                f"max_length {self._shape.max_length} leaves no room for a text beside the {self._inserted} inserted "
+                "tokens, so no window can hold it. Raise it."
             )
-        limits.WINDOW_TOKENS.check(np.prod([float(len(each)) for each in starts]) * max(width, sum(kept) + inserted))
+        text, *pair = self._starts
+        limits.WINDOW_TOKENS.check(np.prod([float(len(each)) for each in self._starts]) * max(width, self.length))
         # transformers' order: every later window of the first text, then the first one with the rest of its pair.
-        later = [*product(starts[0][1:], *starts[1:]), *list(product(starts[0][:1], *starts[1:]))[1:]]
-        return [Encoding(tokenizer, runs(window)) for window in later]
+        later = [*product(text[1:], *pair), *list(product(text[:1], *pair))[1:]]
+        return [Encoding(self._tokenizer, self._runs(window, width)) for window in later]
 
-    return Encoding(tokenizer, runs([each[0] for each in starts]), overflow)
+    def _runs(self, starts: Sequence[int], width: int) -> list[Run]:
+        runs: list[Run] = []
+        for slot in self._slots:
+            if (n := slot.sequence) is not None:
+                start, end = max(starts[n], 0), starts[n] + self._kept[n]
+                runs.append(Run(self._sources[n].ids[start:end], slot.type_id, self._sources[n], start, n))
+            elif not (slot.unless_typed and tuple(runs[-1].ids[-len(slot.ids) :]) == slot.ids):
+                runs.append(Run(np.array(slot.ids, np.int64), slot.type_id))
+        if (missing := width - sum(len(run.ids) for run in runs)) > 0:
+            padding = Run(np.full(missing, _pad_id(self._tokenizer)), is_padding=True)
+            runs.insert(0 if self._shape.padding_side == "left" else len(runs), padding)
+        return runs
 
 
 def _kept(lengths: list[int], inserted: int, shape: Shape) -> list[int]:

@@ -1,6 +1,6 @@
 """The Tokenizer that every format becomes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -63,6 +63,18 @@ class Tokenizer:
         """Whether `decode` does so unasked. As in transformers, BPE ignores the setting, since its spaces are real."""
         return self.info.clean_up_tokenization_spaces and self.engine.algorithm != "BPE"
 
+    @property
+    def has_ids(self) -> bool:
+        """False for a hosted model that has counts and pieces, but no published vocabulary."""
+        return self.engine.has_ids
+
+    def require_ids(self, purpose: str) -> None:
+        if not self.has_ids:
+            raise ExplorerError(
+                f"{self.name} has no token ids or published vocabulary, only reconstructed counts, so it can't be "
+                f"used to {purpose}. Choose another tokenizer."
+            )
+
     def special_id(self, role: str) -> int | None:
         """The id of a role such as "bos_token", if the tokenizer has it."""
         token = self.info.special_tokens.get(role)
@@ -87,7 +99,55 @@ class Tokenizer:
         pad_token: str | None = None,
     ) -> Encoding:
         """Tokenize a text or a pair. The options have transformers' names and meanings."""
-        texts = [text] if text_pair is None else [text, text_pair]
+        [encoding] = self._encode(
+            [[text] if text_pair is None else [text, text_pair]],
+            add_special_tokens=add_special_tokens,
+            split_special_tokens=split_special_tokens,
+            is_split_into_words=is_split_into_words,
+            add_prefix_space=add_prefix_space,
+            truncation=truncation,
+            truncation_side=truncation_side,
+            max_length=max_length,
+            stride=stride,
+            padding=padding,
+            padding_side=padding_side,
+            pad_to_multiple_of=pad_to_multiple_of,
+            pad_token=pad_token,
+        )
+        return encoding
+
+    def count(self, text: str, text_pair: str | None = None, **options: Any) -> int:
+        """How many tokens `encode` gives with the same options, inserted ones included."""
+        return len(self.encode(text, text_pair, **options))
+
+    def encode_batch(
+        self, texts: Iterable[str | Sequence[Any]], *, is_split_into_words: bool = False, **options: Any
+    ) -> list[Encoding]:
+        """`encode` for each text or (text, pair), on all cores. `padding="longest"` pads to the batch's longest."""
+        if isinstance(texts, str):
+            raise ExplorerError("encode_batch takes a list of texts. For one text, call encode.")
+        inputs = [list(each) if _is_pair(each, is_split_into_words) else [each] for each in texts]
+        return self._encode(inputs, is_split_into_words=is_split_into_words, **options)
+
+    def _encode(
+        self,
+        inputs: Sequence[Sequence[Any]],
+        *,
+        add_special_tokens: bool = True,
+        split_special_tokens: bool = False,
+        is_split_into_words: bool = False,
+        add_prefix_space: bool | None = None,
+        truncation: str | bool | None = None,
+        truncation_side: str | None = None,
+        max_length: int | None = None,
+        stride: int = 0,
+        padding: str | bool | None = None,
+        padding_side: str | None = None,
+        pad_to_multiple_of: int | None = None,
+        pad_token: str | None = None,
+    ) -> list[Encoding]:
+        """Each input is a list of one text or two."""
+        texts = [text for each in inputs for text in each]
         for each in texts:
             if is_split_into_words and not isinstance(each, list | tuple):
                 raise ExplorerError("is_split_into_words takes a list of words. Split the text first, or unset it.")
@@ -107,12 +167,21 @@ class Tokenizer:
             padding_side=padding_side or self.info.padding_side,
             pad_to_multiple_of=pad_to_multiple_of,
         )
-        sources = [Source(tokenizer, each, split_special_tokens=split_special_tokens) for each in texts]
-        return assemble(tokenizer, sources, shape, add_special_tokens=add_special_tokens)
+        if is_split_into_words or len(texts) < 2:
+            sources = (Source(tokenizer, text, split_special_tokens=split_special_tokens) for text in texts)
+        else:
+            encoded = tokenizer.engine.encode_batch(texts, split_special_tokens=split_special_tokens)
+            sources = (
+                Source(tokenizer, text, split_special_tokens=split_special_tokens, ids=ids)
+                for text, ids in zip(texts, encoded, strict=True)
+            )
+        grouped = [[next(sources) for _ in each] for each in inputs]
+        return assemble(tokenizer, grouped, shape, add_special_tokens=add_special_tokens)
 
     def decode(
         self, ids: ArrayLike, *, skip_special_tokens: bool = False, clean_up_tokenization_spaces: bool | None = None
     ) -> str:
+        self.require_ids("decode ids")
         known = self._checked(ids)
         if skip_special_tokens:
             special = [token_id for token_id, token in self.vocabulary.added.items() if token.special]
@@ -125,6 +194,7 @@ class Tokenizer:
         return text
 
     def convert_ids_to_tokens(self, ids: ArrayLike) -> list[str]:
+        self.require_ids("look up ids")
         spellings = self.vocabulary.spellings
         return [spellings[token_id] or "" for token_id in self._checked(ids).tolist()]
 
@@ -172,3 +242,10 @@ class Tokenizer:
 
 def _unless(strategy: str | bool | None, off: str) -> str | None:
     return str(strategy) if strategy and strategy != off else None
+
+
+def _is_pair(item: Any, is_split_into_words: bool) -> bool:
+    """Whether an item of a batch is two texts. Where a text is a list of words, that is two lists."""
+    if not isinstance(item, list | tuple) or len(item) != 2:
+        return False
+    return not is_split_into_words or isinstance(item[0], list | tuple)

@@ -10,6 +10,7 @@ from importlib import import_module
 from types import ModuleType
 
 from explorer.core.errors import ExplorerError
+from explorer.core.info import StopTokens
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats import refusals
 from explorer.formats.transformers.classes import UNSUPPORTED
@@ -54,10 +55,24 @@ def build(files: Files, *, split_pattern: str | None = None) -> Tokenizer:
         tokenizer: Tokenizer = module.build(files, file, **options)
     except ExplorerError as error:
         raise _real_cause(files) or error from None
-    if tokenizer.engine.algorithm != "BPE":
-        return tokenizer
-    # As in transformers: BPE decodes spaces as they were, so cleaning up would only take real ones away.
-    return replace(tokenizer, info=replace(tokenizer.info, clean_up_tokenization_spaces=False))
+    info = replace(
+        tokenizer.info,
+        stop_tokens=tokenizer.info.stop_tokens or _stop_tokens(tokenizer, file),
+        clean_up_tokenization_spaces=tokenizer.cleans_up_spaces,
+    )
+    return replace(tokenizer, info=info)
+
+
+def _stop_tokens(tokenizer: Tokenizer, file: str) -> StopTokens | None:
+    """By the first config that gives ids, or else the tokenizer's own EOS."""
+    settings = [setting for setting in tokenizer.info.role_settings if setting.role == "eos_token"]
+    for setting in settings:
+        if isinstance(setting.value, tuple):
+            return StopTokens(setting.value, setting.file, setting.key)
+    if (eos_id := tokenizer.special_id("eos_token")) is None:
+        return None
+    eos = tokenizer.info.special_tokens["eos_token"]
+    return StopTokens((eos_id,), next((each.file for each in settings if each.value == eos), file), "eos_token")
 
 
 def _module(name: str) -> ModuleType:

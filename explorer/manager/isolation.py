@@ -4,6 +4,7 @@ import threading
 import weakref
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import tokenizers
@@ -78,14 +79,14 @@ class IsolatedEngine(Engine):
     def _call(self, method: str, argument: Any, **options: bool) -> Any:
         if not _calls.acquire(blocking=False):
             raise limits.PATTERN_CALLS.error()
-        bounds = {"time": limits.PATTERN_TIME, "memory": limits.PATTERN_MEMORY}
+        call = partial(self._worker.call, time=limits.PATTERN_TIME, memory=limits.PATTERN_MEMORY)
         try:
             with self._turn:
                 try:
-                    return self._worker.call(_run, method, argument, options, **bounds)
+                    return call(_run, method, argument, options)
                 except _NotLoaded:
-                    self._worker.call(_load, self._engine, **bounds)
-                    return self._worker.call(_run, method, argument, options, **bounds)
+                    call(_load, self._engine)
+                    return call(_run, method, argument, options)
         finally:
             _calls.release()
 

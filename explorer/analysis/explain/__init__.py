@@ -72,6 +72,7 @@ def explain(
 
 def explain_tokens(encoding: Encoding, tokens: range | None = None) -> Explanation:
     """Explain the words that hold these tokens. Of a pair, it takes the first text that they reach."""
+    encoding.tokenizer.require_ids("explain tokens")
     count = len(encoding)
     if tokens is not None and not 0 <= tokens.start < min(tokens.stop, count):
         raise ExplorerError(f"Choose tokens among the {count:,} that there are, counting from 0.")

@@ -33,8 +33,8 @@ class InexactError(ExplorerError):
     def __init__(self, tokenizer: Tokenizer, caveat: str) -> None:
         self.reason = f"{tokenizer.name} can't be saved exactly. {caveat}"
         super().__init__(
-            f"{self.reason} Start from the model's own tokenizer.json, "
-            "or accept the difference with --approximate (approximate=True)."
+            f"{self.reason} Start from the model's own tokenizer.json, or accept approximate files.",
+            option="approximate",
         )
 
 
@@ -57,7 +57,7 @@ def check_destination(path: str | os.PathLike[str], *, overwrite: bool = False) 
                 f"{path} exists, and is not a {'zip' if target.is_dir() else 'folder'}. Choose another."
             )
         if not overwrite and (target.is_file() or (target.is_dir() and any(target.iterdir()))):
-            raise ExplorerError(f"{path} already exists. Choose another name, or pass --overwrite (overwrite=True).")
+            raise ExplorerError(f"{path} already exists. Choose another name, or overwrite it.", option="overwrite")
     except OSError as error:
         raise _unwritable(path, error) from None
     return target
@@ -70,6 +70,7 @@ def save(
 
     A tokenizer that tokenizer.json can't express exactly is refused, unless `approximate` is set.
     """
+    tokenizer.require_ids("save files")
     target = check_destination(path, overwrite=overwrite)
     caveat = caveat_of(tokenizer)
     if caveat and not approximate:

@@ -38,6 +38,7 @@ def train(
     `documents` is a `Corpus` or any strings. `progress` is told the stage, and how much of that is done, several
     times a second. An exception from it cancels the work.
     """
+    tokenizer.require_ids("train a vocabulary")
     if tokenizer.engine.algorithm not in TRAINABLE:
         raise ExplorerError(
             f"{tokenizer.name} has one token for each of its {tokenizer.engine.algorithm}, so it has no vocabulary to "
@@ -111,6 +112,10 @@ def _assemble(original: Tokenizer, spec: tokenizers.Tokenizer, notes: list[str])
         notes.append(f"Added tokens that are neither special nor in the chat template were left out: {dropped:,}.")
     if original.info.native_chat and not original.info.chat_templates:
         notes.append("It has no chat format: the original's is code that is tied to the old ids.")
+    if stop_tokens := original.info.stop_tokens:
+        old_stops = [original.engine.added_tokens.get(token_id) for token_id in stop_tokens.ids]
+        stop_ids = tuple(new_ids[token.content] for token in old_stops if token and token.content in new_ids)
+        stop_tokens = replace(stop_tokens, ids=stop_ids) if stop_ids else None
     info = replace(
         original.info,
         name=original.name.removesuffix(SUFFIX) + SUFFIX,
@@ -119,6 +124,9 @@ def _assemble(original: Tokenizer, spec: tokenizers.Tokenizer, notes: list[str])
         commit=None,
         native_chat=None,
         embedding_size=None,
+        stop_tokens=stop_tokens,
+        role_settings=(),
+        processor_configs={},
         remarks=tuple(notes),
     )
     return Tokenizer(engine, Frame(slots(original.frame.single), slots(original.frame.pair)), info)

@@ -7,13 +7,13 @@ import numpy as np
 
 from explorer.core.errors import ExplorerError
 from explorer.core.frame import Frame, Slot
-from explorer.core.info import Info
+from explorer.core.info import Info, StopTokens
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats.gguf.bpe import Bpe
 from explorer.formats.gguf.engine import GgufEngine, Model
 from explorer.formats.gguf.header import MAGIC, Header, corrupt, read_header
 from explorer.formats.gguf.pre_types import PRE_TYPES
-from explorer.formats.gguf.tokens import KEY, Tokens, read_tokens, role_id
+from explorer.formats.gguf.tokens import KEY, Tokens, read_tokens, role_id, stop_ids
 from explorer.sources.files import Files
 from explorer.sources.layout import NOT_A_MODEL
 
@@ -107,12 +107,14 @@ def _tokenizer(header: Header, info: Info) -> Tokenizer:
     length_key = header.get("general.architecture", "") + ".context_length"
     length = header.values.get(length_key)
     has_length = isinstance(length, int) and 0 < length < 2**31 - 1
+    stops = stop_ids(header, tokens, ids.get("eos"))
     info = replace(
         info,
         special_tokens={f"{role}_token": tokens.spellings[token_id] for role, token_id in roles.items()},
         chat_templates=_templates(header),
         context_length=length if has_length else None,
         context_length_source=f"{length_key} in {header.file}" if has_length else None,
+        stop_tokens=StopTokens(stops, header.file, KEY + "eos_token_id") if stops else None,
         embedding_size=len(tokens.ids),
         notes=tuple(notes),
         remarks=tuple(remarks),

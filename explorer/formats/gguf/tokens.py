@@ -125,6 +125,21 @@ def _cut_out(
     return is_control, notes
 
 
+def stop_ids(header: Header, tokens: Tokens, eos_id: int | None) -> tuple[int, ...]:
+    """llama.cpp's end-of-generation set."""
+    count = len(tokens.ids)
+    found = {eos_id, role_id(header, "eot", count), role_id(header, "eom", count)}
+    found |= {tokens.ids.get(text) for text in ENDINGS}
+    for role in ("fim_pad", "fim_rep", "fim_sep"):
+        spelled = (tokens.ids[text] for text in INFILL[role,].split() if text in tokens.ids)
+        found.add(role_id(header, role, count, next(spelled, None)))
+    # Harmony's <|end|> only ends a message, and Gemma 4's </s> is HTML. Neither is a control token there.
+    for text in ("<|end|>", "</s>"):
+        if text in tokens.ids and not ((token := tokens.added.get(tokens.ids[text])) and token.special):
+            found.discard(tokens.ids[text])
+    return tuple(sorted(token_id for token_id in found if token_id is not None))
+
+
 def _stripping(header: Header, added: set[str]) -> tuple[set[str], set[str]]:
     """The tokens that swallow the whitespace on their left, and those that do on their right."""
 

@@ -122,7 +122,8 @@ def build(files: Files, file: str, *, split_pattern: str | None = None) -> Token
         parse(words, file)
         raise NeedsSplitPattern(
             f"{file} is a rank file that isn't recognised, and such a file doesn't hold its split pattern. "
-            "Give the `pat_str` from its maker's code as the split pattern (--split-pattern, or split_pattern=)."
+            "Give the `pat_str` from its maker's code as the split pattern.",
+            option="split_pattern",
         )
     declared = {token_id: token.content for token_id, token in config.declared_tokens if token_id is not None}
     specials = {token: token_id for token_id, token in {**scheme.specials, **declared}.items()}

@@ -9,7 +9,7 @@ from tokenizers import AddedToken
 from explorer.core import limits
 from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
-from explorer.core.info import Info, NativeChat
+from explorer.core.info import Info, NativeChat, RoleSetting
 from explorer.formats.transformers import classes
 from explorer.sources.files import Files
 
@@ -19,6 +19,12 @@ Declared = tuple[int | None, AddedToken]
 
 TOKENIZER_CONFIG, MODEL_CONFIG = "tokenizer_config.json", "config.json"
 SPECIAL_TOKENS_MAP, ADDED_TOKENS = "special_tokens_map.json", "added_tokens.json"
+GENERATION_CONFIG = "generation_config.json"
+PROCESSOR_CONFIGS = ("preprocessor_config.json", "processor_config.json")
+#: sentence_bert_config.json, or the name that an early version of sentence-transformers gave it.
+SENTENCE_CONFIG = re.compile(r"sentence_[a-z-]+_config\.json")
+#: The keys of config.json that say how an image becomes tokens.
+IMAGE_KEY = re.compile("model_type|vision|visual|image|img|patch|spatial|downsample|scale_factor|pixel|bo[iv]_|eo[iv]_")
 ROLES = classes.ROLES
 FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -46,6 +52,7 @@ class ModelConfig:
 
     def __init__(self, files: Files) -> None:
         self.files = files
+        self._passed_over: dict[str, str] = {}
 
     @cached_property
     def tokenizer(self) -> dict[str, Any]:
@@ -131,6 +138,8 @@ class ModelConfig:
         length, length_source = self._context_length()
         embedding_size = next((size for _, size in self._model_numbers(["vocab_size"])), None)
         padding_side = self._side("padding_side", "left" if self.family in classes.PADS_LEFT else "right")
+        controls = _checked(self.tokenizer.get("chat_control_tokens"), list, "chat_control_tokens", TOKENIZER_CONFIG)
+        role_settings, processor_configs = tuple(self._role_settings()), self._processor_configs()
         if self.setting("split_special_tokens", bool, False):
             remarks = [
                 *remarks,
@@ -148,11 +157,52 @@ class ModelConfig:
             context_length_source=length_source,
             embedding_size=embedding_size,
             notes=(*self.files.notes, *notes),
-            remarks=tuple(remarks),
+            remarks=(*remarks, *self._passed_over.values()),
             padding_side=padding_side,
             truncation_side=self._side("truncation_side", "right"),
             clean_up_tokenization_spaces=self.setting("clean_up_tokenization_spaces", bool, False),
+            role_settings=role_settings,
+            model_type=self.model_type,
+            processor_configs=processor_configs,
+            sanitize_control_tokens=self.setting("sanitize_control_tokens", bool, False),
+            chat_control_tokens=None if controls is None else tuple(each for each in controls if type(each) is str),
         )
+
+    def _optional(self, file: str) -> dict[str, Any]:
+        """A file that has no say in the ids, so that a damaged one needn't stop the tokenizer from opening."""
+        if file in self.files:
+            self.files.path(file)  # A failed download is still an error.
+        try:
+            return self.files.json(file)
+        except ExplorerError as error:
+            self._passed_over[file] = f"{file} is not used. {error}"
+            return {}
+
+    def _role_settings(self) -> Iterator[RoleSetting]:
+        roles = ("bos_token", "eos_token", "pad_token")
+        sections = [(GENERATION_CONFIG, "", self._optional(GENERATION_CONFIG))]
+        # As in transformers' GenerationConfig, the whole model's value comes before the text model's.
+        sections += [(MODEL_CONFIG, path, section) for path, section in reversed(self._model_sections())]
+        for file, path, settings in sections:
+            for role in roles:
+                given = settings.get(f"{role}_id")
+                ids = tuple(given) if isinstance(given, list) else (given,)
+                if ids and all(type(each) is int for each in ids):
+                    yield RoleSetting(role, file, f"{path}{role}_id", ids)
+        token_files = dict(self._token_settings)
+        if SPECIAL_TOKENS_MAP not in token_files:
+            token_files[SPECIAL_TOKENS_MAP] = self._optional(SPECIAL_TOKENS_MAP)
+        for file, settings in token_files.items():
+            for role in roles:
+                given = settings.get(role)
+                content = given.get("content") if isinstance(given, dict) else given
+                if content and isinstance(content, str) and not SURROGATE.search(content):
+                    yield RoleSetting(role, file, role, content)
+
+    def _processor_configs(self) -> dict[str, dict[str, Any]]:
+        configs = {file: self._optional(file) for file in PROCESSOR_CONFIGS}
+        configs[MODEL_CONFIG] = {key: value for key, value in self.model.items() if IMAGE_KEY.search(key)}
+        return {file: settings for file, settings in configs.items() if settings}
 
     @cached_property
     def _token_settings(self) -> list[tuple[str, dict[str, Any]]]:
@@ -190,7 +240,7 @@ class ModelConfig:
                 yield token_id_of(value, ADDED_TOKENS), token
 
     def _chat_templates(self) -> dict[str, str]:
-        """From the first source that has any: .jinja files, tokenizer_config.json, a processor's chat_template.json."""
+        """From the first source that has any: .jinja files, tokenizer_config.json, a processor's files."""
         paths = {"default": "chat_template.jinja"} if "chat_template.jinja" in self.files else {}
         for path in sorted(self.files.sizes):
             folder, _, file = path.partition("/")
@@ -200,6 +250,7 @@ class ModelConfig:
             {name: self.files.text(path) for name, path in paths.items()}
             or _templates(self.tokenizer, TOKENIZER_CONFIG)
             or _templates(self.files.json("chat_template.json"), "chat_template.json")
+            or _templates(self._optional("processor_config.json"), "processor_config.json")
         )
 
     def _context_length(self) -> tuple[int | None, str | None]:
@@ -209,6 +260,10 @@ class ModelConfig:
             for key in ("model_max_length", "max_len")
             if (length := _count(self.tokenizer.get(key)))
         ][:1]
+        # sentence-transformers puts its own length in place of the tokenizer's.
+        for file in sorted(filter(SENTENCE_CONFIG.fullmatch, self.files.sizes))[:1]:
+            if length := _count(self.files.json(file).get("max_seq_length")):
+                found = [(length, f"max_seq_length in {file}")]
         for key, length in self._model_numbers(LENGTH_KEYS):
             if self.model_type in POSITIONS_FROM_TWO and length > 2:
                 found.append((length - 2, f"{key} in {MODEL_CONFIG}, less 2 reserved positions"))
@@ -219,12 +274,16 @@ class ModelConfig:
 
     def _model_numbers(self, keys: Sequence[str]) -> Iterator[tuple[str, int]]:
         """Those of these settings that config.json gives, the text model's first."""
+        for path, section in self._model_sections():
+            yield from ((path + key, number) for key in keys if (number := _count(section.get(key))))
+
+    def _model_sections(self) -> list[tuple[str, dict[str, Any]]]:
+        """config.json's text model and then the whole, each with the path to its keys."""
         sections = [("", self.model)]
         for _ in range(2):
             path, section = sections[0]
             sections[:0] = [(f"{path}{key}.", section[key]) for key in TEXT_MODELS if type(section.get(key)) is dict]
-        for path, section in sections:
-            yield from ((path + key, number) for key in keys if (number := _count(section.get(key))))
+        return sections
 
     def _side(self, name: str, default: str) -> Literal["left", "right"]:
         side = self.setting(name, str, default)
