@@ -5,6 +5,8 @@ import time
 
 import httpx2
 
+from explorer.ui.framework.page import action_name
+
 
 def find(node, test):
     """The elements of a tree whose attributes pass `test`."""
@@ -24,7 +26,8 @@ class Typist:
         self.session, self.version, self.fields, self.answer = None, None, {}, {}
 
     def send(self, *actions, tab="explore", edits=None, **fields):
-        """One exchange, repeated while the server asks for that."""
+        """One exchange, repeated while the server asks for that. An action is `[function, *arguments]`."""
+        actions = [[action_name(name) if callable(name) else name, *arguments] for name, *arguments in actions]
         self.fields |= fields
         for name, (start, end, inserted) in (edits or {}).items():
             self.fields[name] = self.fields[name][:start] + inserted + self.fields[name][end:]

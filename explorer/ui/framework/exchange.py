@@ -11,17 +11,22 @@ from explorer.manager import Manager
 from explorer.manager.jobs import unexpected
 from explorer.manager.session import Session
 from explorer.ui.framework.nodes import Child, h, notice
-from explorer.ui.framework.page import ACTIONS, Field, Page, Tab
-from explorer.ui.widgets import header, picker
+from explorer.ui.framework.page import ACTIONS, Field, Page, Shown, Tab
+from explorer.ui.widgets import header as old_header
+from explorer.ui.widgets import picker
 from explorer.ui.widgets.token_view import TokenView
 
 
 class Exchange:
-    def __init__(self, manager: Manager, tabs: list[Tab]) -> None:
+    def __init__(self, manager: Manager, tabs: list[Tab], header: Tab | None = None) -> None:
+        """`header` is drawn above every tab."""
         self.manager = manager
+        if header is None:
+            default = {"tokenizer": Field([*manager.offered, sources.DEFAULT][0], is_source=True)}
+            header = Tab("header", "", old_header.header, default | old_header.FIELDS | picker.FIELDS)
+        self.header = header
         self.tabs = {tab.name: tab for tab in tabs}
-        self.declared = {"tokenizer": Field([*manager.offered, sources.DEFAULT][0], is_source=True)}
-        self.declared |= header.FIELDS | picker.FIELDS
+        self.declared = dict(header.fields)
         for tab in tabs:
             self.declared |= tab.fields
 
@@ -64,8 +69,8 @@ class Exchange:
         if (opened := self.tabs.get(page.effects.get("tab", ""))) is not None:
             tab, page.tab = opened, opened.name
         page.read = {"tokenizer"}
-        trees = {tab.name: _draw(page, tab.render), "header": _draw(page, header.header)}
-        session.data["fields shown"] = page.read
+        trees = {tab.name: _draw(page, tab.render), "header": _draw(page, self.header.render)}
+        session.data["fields shown"] = page.state(Shown).fields = page.read
         session.version = secrets.token_hex(4)
         return {
             "session": session.id,

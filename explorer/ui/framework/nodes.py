@@ -151,11 +151,16 @@ def widget(kind: str, name: str, props: Mapping[str, Any], **attributes: Any) ->
     return h(f".{kind}", key=name, widget=kind, props=props, **attributes)
 
 
-def editor(field: str, label: str, *, placeholder: str = "", caret: str | None = None, **attributes: Any) -> Node:
-    """A text of any size, kept exactly. `caret` names a field that gets the selection as UTF-16 [from, to]."""
-    return widget(
-        "editor", field, {"field": field, "label": label, "placeholder": placeholder, "caret": caret}, **attributes
-    )
+def editor(
+    field: str, label: str, *, placeholder: str = "", caret: str | None = None, code: bool = False, **attributes: Any
+) -> Node:
+    """A text of any size, kept exactly.
+
+    `caret` names a field that holds the selection as UTF-16 [from, to]. When an action sets it, the editor scrolls
+    there. `code` is for JSON and templates: it numbers the lines, and folds long base64.
+    """
+    props = {"field": field, "label": label, "placeholder": placeholder, "caret": caret, "code": code}
+    return widget("editor", field, props, **attributes)
 
 
 def chart(name: str, label: str, data: Sequence[Any], layout: Mapping[str, Any], *, click: str | None = None) -> Node:

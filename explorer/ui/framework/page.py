@@ -1,7 +1,7 @@
 """One request from the page: what a tab's code reads, and what it can ask the browser to do."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -59,6 +59,11 @@ class Tab:
     fields: Mapping[str, Field]
 
 
+@dataclass
+class Shown:
+    fields: Set[str] = frozenset()
+
+
 class Page:
     def __init__(
         self, manager: Manager, session: Session, declared: Mapping[str, Field], tab: str, views: Mapping[str, Any]
@@ -72,7 +77,7 @@ class Page:
         #: Fields set here, for the browser to take over.
         self.changed: dict[str, Any] = {}
         self.effects: dict[str, Any] = {}
-        #: The fields that the tab has looked at, which are those that a share link needs.
+        #: The fields that the tab has looked at so far.
         self.read: set[str] = set()
 
     def __getitem__(self, name: str) -> Any:
@@ -84,6 +89,11 @@ class Page:
     def __setitem__(self, name: str, value: Any) -> None:
         if value != self[name]:
             self.session.fields[name] = self.changed[name] = value
+
+    @property
+    def shown_fields(self) -> Set[str]:
+        """Those that the open tab read when it was last drawn, which are those that a share link needs."""
+        return self.state(Shown).fields
 
     def number(self, name: str, label: str) -> float | None:
         """A typed number, or None for an empty box."""

@@ -39,11 +39,13 @@ export function draw(block, mode) {
     if (badge) cell.dataset.badge = badge;
     host.append(Object.assign(cell, { at, count }));
   };
-  const colour = (at) => block.shades?.[at] || `colour-${(block.first + at) % COLOURS}`;
+  // A cell of several tokens is faint only if all of them are.
+  const shade = (at, count) => block.shades?.slice(at, at + count).find((each) => !each.includes("faint"));
+  const colour = (at, count = 1) => (shade(at, count) ?? block.shades?.[at]) || `colour-${(block.first + at) % COLOURS}`;
   const { id, kind } = block.columns;
   if (mode === "text") {
     for (const [at, count, text, look] of block.cells) {
-      const cell = element("span", count ? `token ${look} ${colour(at)}` : look, text);
+      const cell = element("span", count ? `token ${look} ${colour(at, count)}` : look, text);
       // A line break has no width of its own to colour or to point at.
       if (count && /^\n/.test(text)) cell.classList.add("break");
       if (count > 1) cell.dataset.count = count;

@@ -1,38 +1,52 @@
 // CodeMirror, as Gradio bundles it. Gradio has no API for that, so this reads it from a hidden gr.Code.
-// All that depends on Gradio's internals is here; pyproject.toml pins the version, and the browser tests check it.
+// Each part is found by what it does, and the promise is rejected if one is missing.
 
-function sourceView() {
-  return new Promise((resolve) => {
-    const look = () => {
-      const view = document.querySelector("#codemirror-source .cm-content")?.cmTile?.root?.view;
-      if (view) resolve(view);
-      else setTimeout(look, 15);
-    };
-    look();
-  });
+const PATIENCE_MS = 60_000;
+
+function required(part, name) {
+  if (!part) throw new Error(`This Gradio's editor has no ${name}. Install the version that pyproject.toml names.`);
+  return part;
 }
 
-export const codemirror = sourceView().then((view) => {
-  const EditorView = view.constructor;
-  const EditorState = view.state.constructor;
-  const setup = view.state.config.base.find((extension) => Array.isArray(extension) && extension.length > 8);
+async function sourceView() {
+  let waited = 0;
+  const find = () => document.querySelector("#codemirror-source .cm-content");
+  for (; !find() && waited < PATIENCE_MS; waited += 15) await new Promise((resolve) => setTimeout(resolve, 15));
+  return required(find()?.cmTile?.root?.view, "view");
+}
+
+export const codemirror = sourceView().then((source) => {
+  const EditorView = source.constructor;
+  const EditorState = source.state.constructor;
+  const base = required(source.state.config?.base, "list of extensions");
+  const setup = required(base.find((extension) => Array.isArray(extension) && extension.length > 8), "basic setup");
   const [specialCharacters, history] = setup;
   const keymap = setup.at(-1);
+  required(keymap.value?.some(({ key }) => key === "Mod-z"), "keymap");
+
+  const tryOut = (extensions, inspect) => {
+    const view = new EditorView({ doc: "\0", extensions });
+    const found = inspect(view);
+    view.destroy();
+    return found;
+  };
+  const hasGutter = (view) => view.dom.querySelector(".cm-lineNumbers");
+  const lineNumbers = base.find((extension) => extension.length === 3 && tryOut(extension, hasGutter));
+  // The picture of a control character is a decoration with a widget, which leads to both classes.
+  const firstDecoration = (view) => view.state.facet(EditorView.decorations)[0]?.(view).iter().value;
+  const picture = required(tryOut(specialCharacters, firstDecoration), "decorations");
+
   // Enter would indent, and the first Backspace pairs brackets. The text must be what was typed.
   const alters = ({ key }, index) => key?.endsWith("Enter") || (key === "Backspace" && index === 0);
-  const newline = (editor) => {
-    editor.dispatch(editor.state.replaceSelection("\n"), { scrollIntoView: true, userEvent: "input" });
-    return true;
-  };
-  const keys = [{ key: "Enter", run: newline, shift: newline }, ...keymap.value.filter((...key) => !alters(...key))];
-  const extensions = [
+  return {
+    EditorView,
+    EditorState,
+    Decoration: Object.getPrototypeOf(picture.constructor),
+    WidgetType: Object.getPrototypeOf(picture.widget.constructor),
+    keymap: keymap.facet,
+    keys: keymap.value.filter((...key) => !alters(...key)),
+    lineNumbers: required(lineNumbers, "line numbers"),
     specialCharacters,
     history,
-    keymap.facet.of(keys),
-    // Without this, CRLF becomes LF and the count changes.
-    EditorState.lineSeparator.of("\n"),
-    EditorView.lineWrapping,
-    EditorView.perLineTextDirection.of(true),
-  ];
-  return { EditorView, extensions };
+  };
 });

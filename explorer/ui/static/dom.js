@@ -1,5 +1,6 @@
 // Make the page match a tree from the server. Strings become text nodes, never markup.
 
+import { asTextarea } from "./line_ends.js";
 import * as store from "./store.js";
 
 export const widgets = {};
@@ -37,7 +38,7 @@ export function morph(parent, children) {
   });
 }
 
-// An element is reused only for one that plays the same part.
+// An element is reused only for one that has the same role.
 const role = ([, given]) => `${given.class?.split(" ")[0]} ${given.type} ${given["data-field"]}`;
 
 function remove(node) {
@@ -62,12 +63,18 @@ function patch(node, tree) {
   }
   morph(node, children);
   if (given["data-field"]) {
-    const property = node.type === "checkbox" ? "checked" : "value";
     const value = store.get(given["data-field"]);
-    if (node[property] !== value) node[property] = value;
-  } else if ((isBox || tag === "select") && "value" in given && node.value !== given.value) {
+    if (node.type === "checkbox") node.checked = value;
+    else fill(node, value);
+  } else if ((isBox || tag === "select") && "value" in given) {
     // What the user is typing is newer than this answer.
     const typing = node === document.activeElement && given.value === before.value;
-    if (!("value" in before) || (store.isSettled() && !typing)) node.value = given.value;
+    if (!("value" in before) || (store.isSettled() && !typing)) fill(node, given.value);
   }
+}
+
+function fill(control, value) {
+  const isTextarea = control.localName === "textarea";
+  if (isTextarea) control.exact = value;
+  if (control.value !== (isTextarea ? asTextarea(value) : value)) control.value = value;
 }

@@ -4,6 +4,7 @@ import { Chart } from "./chart.js";
 import { element, morph, widgets } from "./dom.js";
 import { Editor } from "./editor.js";
 import { download, sendMore, upload } from "./files.js";
+import { editedExactly } from "./line_ends.js";
 import { Details } from "./marks.js";
 import * as store from "./store.js";
 import { Tokens } from "./tokens.js";
@@ -39,6 +40,7 @@ export function mount(host, name) {
 }
 
 function openTab(name) {
+  // Gradio has no API for this. On a narrow screen it moves tabs into a menu.
   const button = root.querySelector(`button[role=tab][data-tab-id="${CSS.escape(name)}"]`);
   const inMenu = [...root.querySelectorAll(".overflow-dropdown button")];
   const target = button ?? inMenu.find((each) => each.textContent.trim().toLowerCase() === name);
@@ -92,7 +94,8 @@ store.link.onAnswer = (answer, byUser) => {
 };
 
 root.addEventListener("input", ({ target }) => {
-  const value = target.type === "checkbox" ? target.checked : target.value;
+  if ("exact" in target) target.exact = editedExactly(target.exact, target.value);
+  const value = target.type === "checkbox" ? target.checked : (target.exact ?? target.value);
   if (target.dataset.field) store.set(target.dataset.field, value);
   if (target.dataset.input) store.act([...JSON.parse(target.dataset.input), value], { replaces: true });
 });
