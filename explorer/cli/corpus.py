@@ -1,16 +1,13 @@
 """`corpus`."""
 
-import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
 
 from explorer.analysis.corpus import measure
 from explorer.analysis.documents import FORMATS, Corpus
 from explorer.analysis.languages import languages
 from explorer.cli import common
 from explorer.cli.output import write, write_json, write_report
+from explorer.cli.progress_line import progress_line
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports import corpus as reports
@@ -72,20 +69,6 @@ def given_corpus(args: Namespace) -> Corpus:
     return Corpus(args.paths, column=args.column, format=args.format, encoding=args.encoding)
 
 
-@contextmanager
-def progress_line() -> Iterator[Callable[[str, float], None]]:
-    """Shows a stage and how far it is on a terminal, and wipes that at the end."""
-
-    def show(text: str) -> None:
-        if sys.stderr.isatty():
-            print(f"\r{text:60}\r", end="", file=sys.stderr, flush=True)
-
-    try:
-        yield lambda stage, fraction: show(f"{stage}: {fraction:.0%} (Ctrl-C cancels)")
-    finally:
-        show("")
-
-
 def corpus(args: Namespace) -> None:
     if args.top < 1 or args.max_length < 1:
         raise ExplorerError("--top and --max-length must be 1 or more.")
@@ -100,7 +83,7 @@ def corpus(args: Namespace) -> None:
             tokenizers,
             documents,
             add_special_tokens=args.add_special_tokens,
-            progress=partial(show, "Measuring"),
+            progress=show,
         )
     ranking = reports.Ranking.of(tokenizers, stats, documents.notes)
     options = {"max_length": args.max_length, "top": args.top}
@@ -117,7 +100,7 @@ def _languages(args: Namespace) -> None:
         raise ExplorerError("--languages reads plain files, one sentence a line. Leave out --column and --format.")
     parallel, tokenizers = given_corpus(args) if args.paths else None, _tokenizers(args)
     with progress_line() as show:
-        found = languages(tokenizers, parallel, baseline=args.baseline, progress=partial(show, "Measuring"))
+        found = languages(tokenizers, parallel, baseline=args.baseline, progress=show)
     if args.json:
         write_json(reports.languages_json(found))
     elif args.csv:

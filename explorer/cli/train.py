@@ -2,14 +2,14 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
-from functools import partial
 
 from explorer.analysis import train as training
 from explorer.analysis.corpus import measure
 from explorer.analysis.save import check_destination, save
 from explorer.cli import common
-from explorer.cli.corpus import PATHS_HELP, given_corpus, progress_line, reading_options
+from explorer.cli.corpus import PATHS_HELP, given_corpus, reading_options
 from explorer.cli.output import write_json, write_report
+from explorer.cli.progress_line import progress_line
 from explorer.reports import corpus as reports
 from explorer.reports.adapt import saved_report
 from explorer.reports.blocks import Heading
@@ -30,7 +30,7 @@ def train(args: Namespace) -> None:
     with progress_line() as show:
         trained = training.train(original, corpus, args.vocab_size, progress=show)
         saved = save(trained, args.output, overwrite=args.overwrite)
-        stats = measure([original, trained], corpus, progress=partial(show, "Saved. Comparing"))
+        stats = measure([original, trained], corpus, progress=show)
     ranking = reports.Ranking.of([original, trained], stats, corpus.notes)
     if args.json:
         where = asdict(saved) | {"path": str(saved.path)}

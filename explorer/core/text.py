@@ -1,8 +1,11 @@
 """Text and JSON as they come in from files, and bytes as they go out for display."""
 
+import codecs
 import json
 import re
 from typing import Any
+
+import webencodings
 
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
@@ -28,15 +31,21 @@ def utf8(text: str) -> bytes:
 
 
 def decode_file(data: bytes, name: str) -> str:
-    r"""A file's text, without its leading BOM and otherwise unaltered.
+    r"""A file's text, without its leading BOM and otherwise unaltered. It is UTF-8 unless the BOM says UTF-16.
 
-    >>> decode_file(b"\xef\xbb\xbfa\r\n", "a.txt")
-    'a\r\n'
+    >>> decode_file(b"\xef\xbb\xbfa\r\n", "a.txt"), decode_file(b"\xff\xfea\x00", "a.txt")
+    ('a\r\n', 'a')
     """
+    # UTF-32's mark starts like UTF-16's, and its text would come out with a NUL after each letter.
+    if data.startswith(codecs.BOM_UTF32_LE):
+        raise ExplorerError(f"{name} is UTF-32 text. Save it as UTF-8.")
     try:
-        return data.decode().removeprefix("\ufeff")
+        text: str = webencodings.decode(data, webencodings.UTF8, errors="strict")[0]
     except UnicodeDecodeError as error:
-        raise ExplorerError(f"{name} is not UTF-8 text (see byte {error.start:,}). Save it as UTF-8.") from None
+        byte = error.start + len(data) - len(error.object)
+        encoding = error.encoding.upper()
+        raise ExplorerError(f"{name} is not {encoding} text (see byte {byte:,}). Save it as UTF-8.") from None
+    return text
 
 
 def parse_json(text: str, name: str) -> Any:

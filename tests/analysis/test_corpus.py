@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 import explorer
 from explorer import ExplorerError
-from explorer.analysis import corpus, documents
+from explorer.analysis import corpus
 from explorer.analysis.corpus import measure, standing
-from explorer.analysis.documents import Corpus
+from explorer.analysis.documents import Corpus, reading
 from explorer.analysis.languages import SAMPLE, languages
 from explorer.formats.assembly import sequence
 from explorer.formats.staged import split_step
@@ -99,7 +99,7 @@ def test_a_document_read_in_parts_counts_as_if_it_were_whole(any_tiny, words):
     text = "".join(words)
     whole = measure([any_tiny], [text])[0]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(documents, "PART_CHARS", 37)
+        patch.setattr(reading, "PART_CHARS", 37)
         patch.setattr(corpus, "OVERLAP_CHARS", 20)
         assert totals(measure([any_tiny], [text])[0]) == totals(whole)
 
@@ -127,7 +127,7 @@ def test_lengths_count_inserted_tokens_unless_told_not_to(tiny_wordpiece):
 
 
 def test_an_exception_from_progress_stops_the_reading(tiny_bpe):
-    def cancel(fraction):
+    def cancel(step, done, total):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -136,7 +136,7 @@ def test_an_exception_from_progress_stops_the_reading(tiny_bpe):
 
 @pytest.mark.parametrize(("name", "line"), [("a.txt", "{}\n"), ("a.jsonl", '{{"text": "{}"}}\n'), ("a.csv", "{}\n")])
 def test_memory_is_the_same_for_ten_times_the_corpus(tiny_bpe, tmp_path, monkeypatch, name, line):
-    monkeypatch.setattr(documents, "PART_CHARS", 20_000)
+    monkeypatch.setattr(reading, "PART_CHARS", 20_000)
 
     def peak(lines):
         (tmp_path / name).write_text(line.format("text") + line.format("the fox " * 25) * lines)
@@ -180,7 +180,7 @@ def test_parallel_files_are_named_by_what_differs_and_read_however_saved(tiny_bp
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"en.txt": "a\nb", "hi.txt": "a"}, "hi.txt has 1 lines of text and en.txt has 2"),
+        ({"en.txt": "a\nb", "hi.txt": "a"}, "hi.txt has 1 sentence and en.txt has 2"),
         ({"de.txt": "a", "hi.txt": "a"}, "Set the baseline to one of de, hi"),
         ({"en.txt": "a"}, "two or more files"),
         ({"en.txt": "", "hi.txt": ""}, "en.txt is empty"),

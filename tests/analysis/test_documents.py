@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import lzma
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from explorer import ExplorerError
-from explorer.analysis import documents
-from explorer.analysis.documents import Corpus, records
+from explorer.analysis.documents import Corpus, reading, streams
+from explorer.analysis.documents.records import read_records
 from explorer.core import limits
 
 TEXTS = ["the fox, the hen", 'she said "no"; twice', "two\nlines of it", " नमस्ते दुनिया, फिर से", "=1+1 is not run"]
@@ -45,6 +46,7 @@ LAYOUTS = {
     "a title": [["Reviews, 2024; all of them"], [], HEADER, *BODY],
     "a padded title": [["Text", "", ""], ["Made by", "us", ""], ["", "", ""], HEADER, *BODY],
     "a title over an unusual name": [["Reviews", "", ""], ["id", "review", "label"], *BODY],
+    "a name of its own": [["id", "feedback", "label"], *BODY],
     "empty rows": [[], HEADER, [], *BODY[:2], ["", "", ""], *BODY[2:], [], []],
     "empty columns": [["", *row, "", ""] for row in [HEADER, *BODY]],
     "pandas' index": [["", "review"], *(row[:2] for row in BODY)],
@@ -112,11 +114,11 @@ def test_a_table_with_no_header_needs_a_number_and_loses_no_row(read):
         ("a.csv", "id,text\n1,café\n".encode("cp1252"), {}, "not UTF-8 text.*cp1252"),
         ("a.txt", "plain".encode("utf-16-le"), {}, "not UTF-8 text"),
         ("a.txt", b"a" * 2_000_000 + b"\xff", {}, "not UTF-8 text"),
-        ("a.xlsx", b"PK\x03\x04\x00\x00", {}, "CSV UTF-8"),
+        ("a.xlsx", b"PK\x03\x04\x00\x00", {}, "an Excel workbook.*CSV UTF-8"),
         ("a.jsonl", '{"text": "a"}\n\n{"text": b}\n{"text": "c"}\n', {}, "record at line 3"),
         ("a.jsonl", '{"text": "a"}\n{"text": "b', {}, "record at line 2"),
         ("a.jsonl", '{"text": "a"}\n{"text": "\\ud83e"}\n', {}, "Line 2 of a.jsonl holds U\\+D83E"),
-        ("a.jsonl", '{"messages": [{"content": "a"}]}', {"column": "messages"}, "use `chat`"),
+        ("a.jsonl", '{"messages": [1, 2]}', {"column": "messages"}, "holds a list, not text"),
         ("a.jsonl", '{"text":' + "[" * 100_000, {}, "nesting of JSON"),
         ("a.parquet", "text", {}, "a.parquet can't be read"),
         ("a.jsonl.gz", gzip.compress(b'{"text": "a"}\n' * 999)[:-20], {}, "a.jsonl.gz can't be read"),
@@ -146,15 +148,23 @@ JSON_FILES = {
     "strings.jsonl": jsonl(TEXTS),
     "cases.jsonl": jsonl([{"Text": TEXTS[0]}, *ROWS[1:]]),
     "nested.ndjson": jsonl({"id": 1, "page": {"words": text}} for text in TEXTS),
+    "wrapped.json": json.dumps({"version": 2, "data": ROWS}, indent=1),
+    "splits.json": json.dumps({"dev": ROWS[:2], "held_out": ROWS[2:]}),
+    "pandas.json": json.dumps({"id": dict(enumerate(range(5))), "text": dict(enumerate(TEXTS))}),
+    "pandas index.json": json.dumps(dict(enumerate(ROWS))),
+    "pandas split.json": json.dumps({"columns": ["id", "text"], "index": [0], "data": list(enumerate(TEXTS))}),
+    "lists.json": json.dumps({"id": list(range(5)), "text": TEXTS}),
+    "powershell.jsonl": jsonl(ROWS, ensure_ascii=False).encode("utf-16"),
+    "lines.jsonl.xz": lzma.compress(jsonl(ROWS).encode()),
     "lines.json.gz": gzip.compress(jsonl(ROWS).encode()),
     "lines.jsonl.zst": pa.compress(jsonl(ROWS).encode(), "zstd", asbytes=True),
 }
 
 
-@pytest.mark.parametrize("block", [7, records.BLOCK_CHARS])
+@pytest.mark.parametrize("block", [7, streams.BLOCK_BYTES])
 @pytest.mark.parametrize("name", JSON_FILES)
 def test_json_reads_the_same_however_it_was_saved(read, monkeypatch, name, block):
-    monkeypatch.setattr(records, "BLOCK_CHARS", block)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", block)
     assert read(name, JSON_FILES[name]) == TEXTS
 
 
@@ -213,7 +223,7 @@ def test_a_record_past_the_limit_is_refused(read, monkeypatch, name):
 
 @pytest.mark.parametrize("name", ["a.txt", "a.jsonl", "a.csv", "a.parquet"])
 def test_progress_rises_while_a_file_is_read(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(documents, "PART_CHARS", 50_000)
+    monkeypatch.setattr(reading, "PART_CHARS", 50_000)
     texts = [f"document number {number} " * 20 for number in range(5000)]
     if name == "a.parquet":
         pq.write_table(pa.table({"text": texts}), tmp_path / name)
@@ -223,3 +233,116 @@ def test_progress_rises_while_a_file_is_read(tmp_path, monkeypatch, name):
     seen = [corpus.fraction for each in corpus for _ in ([each] if isinstance(each, str) else each)]
     assert seen == sorted(seen)
     assert seen[0] < 0.3 < seen[len(seen) // 2] < 0.8 < corpus.fraction == 1
+
+
+def corpus_of(folder, files, **options):
+    for name, content in files.items():
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return Corpus(folder, **options)
+
+
+@pytest.mark.parametrize("named", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_settles_the_encoding(read, encoding, named):
+    assert read("a.csv", "\ufeffid\ttext\r\n1\tcafé\r\n".encode(encoding), encoding=named) == ["café"]
+
+
+@pytest.mark.parametrize("encoding", ["cp437", "mac_roman", "latin_1", "utf-32", "utf_16_be"])
+def test_pythons_names_for_encodings_work(read, encoding):
+    assert read("a.txt", "café".encode(encoding), encoding=encoding) == ["café"]
+
+
+def test_an_encoding_garbles_no_file_that_is_unicode(tmp_path):
+    pq.write_table(pa.table({"text": [b"caf\xc3\xa9"]}), tmp_path / "d.parquet")
+    files = {"a.csv": "text\ncafé".encode("cp1252"), "b.jsonl": '{"text": "café"}', "c.txt": "café"}
+    corpus = corpus_of(tmp_path, files, encoding="cp1252")
+    assert list(corpus) == ["café"] * 4
+    assert corpus.notes[0] == "Read a.csv as a table, column 'text', in cp1252."
+
+
+def test_each_file_can_have_its_own_settings(tmp_path):
+    files = {"a.csv": "q,a\né,x".encode("cp1252"), "b.txt": "я\nты".encode("cp1251")}
+    encoding = {"*": "cp1252", "b.txt": "cp1251"}
+    corpus = corpus_of(tmp_path, files, encoding=encoding, column={"a.csv": "q"}, format={"*.txt": "lines"})
+    assert list(corpus) == ["é", "я", "ты"]
+    with pytest.raises(ExplorerError, match=r"No file of the corpus is named c\.txt"):
+        Corpus(tmp_path, encoding={"c.txt": "cp1252"})
+
+
+def test_a_document_a_line_is_not_for_tables_and_records(tmp_path):
+    pq.write_table(pa.table({"text": ["e"]}), tmp_path / "d.parquet")
+    files = {"a.txt": "a\nb", "b.csv": "id,text\n1,c", "c.jsonl": '{"text": "d"}'}
+    assert list(corpus_of(tmp_path, files, format="lines")) == list("abcde")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("a.csv", "text,category\nusb cable,Computers and Accessories\n", ["usb cable"]),
+        ("a.csv", ",type,message\n0,text,Good morning all\n1,image,A red fox\n", ["Good morning all", "A red fox"]),
+        ("a.tsv", 'id\ttext\n1\t"open\n2\t"Hi"\n3\tshut"\n', ['"open', '"Hi"', 'shut"']),
+        ("a.tsv", 'id\ttext\n1\t"open\n2\tnext\n3\tshut"\n', ['"open', "next", 'shut"']),
+        ("a.tsv", 'id\ttext\n1\t"if a:\n\tb"\n', ["if a:\n\tb"]),
+    ],
+)
+def test_the_text_column_is_read_whole(read, name, content, texts):
+    assert read(name, content) == texts
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Great\nIt broke after a day\nWould buy it again\n",
+        "good,Great\nbad,It broke after a day\n",
+        "0,text,Good morning all\n1,image,A red fox\n",
+        "id,title,category\n1,usb cable,Computers and Accessories\n",
+        "id,title,category\n1,cable,Home and Garden\n2,hose,Home and Garden\n",
+        "content,category\ncable,Computers and Accessories\n",
+    ],
+)
+def test_where_the_rules_do_not_decide_the_user_is_asked(read, content):
+    with pytest.raises(ExplorerError, match="Name the column to read, give its number"):
+        read("a.csv", content)
+
+
+def test_a_conversation_is_one_document(read):
+    turns = [{"role": "user", "content": [{"type": "text", "text": "Hi"}]}, {"role": "assistant", "content": "Yes?"}]
+    assert read("a.jsonl", jsonl([{"messages": turns, "source": "a b c"}] * 2)) == ["Hi\nYes?"] * 2
+    assert read("b.jsonl", jsonl([turns] * 2)) == ["Hi\nYes?"] * 2
+    assert read("a.json", json.dumps({"messages": turns})) == ["Hi\nYes?"]
+
+
+def test_the_first_documents_of_each_file_are_kept(tmp_path):
+    corpus = corpus_of(tmp_path, {"a.csv": table([HEADER, *BODY]), "b.txt": "b" * 100})
+    list(corpus)
+    assert [each.first_documents for each in corpus.readings] == [TEXTS[:3], ["b" * 80 + "…"]]
+
+
+@pytest.mark.parametrize("block", [3, streams.BLOCK_BYTES])
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            '{"a": 1}\r\n\r\n{"a": [\n{"a": 3}\noops\n12.5e+1',
+            [(1, {"a": 1}), (3, None), (4, {"a": 3}), (5, None), (6, 125)],
+        ),
+        ("[1]\n[2\n[3]\n", [(1, [1]), (2, None), (3, [3])]),
+        ("[1\n[2]\n", [(1, None), (2, [2])]),
+        ('{\n "a": oops\n}\n{\n "a": 2\n}', [(1, None), (4, {"a": 2})]),
+        ("[\n[1],\n\n[2]\n]\n", [(1, [1]), (2, [2])]),
+    ],
+)
+def test_records_have_their_lines_and_go_on_past_a_bad_one(tmp_path, monkeypatch, content, expected, block):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", block)
+    (tmp_path / "a.jsonl").write_bytes(content.encode())
+    reports = []
+    found = list(read_records(tmp_path / "a.jsonl", progress=lambda *report: reports.append(report)))
+    assert [record[:2] for record in found] == expected
+    assert [bool(record.error) for record in found] == [value is None for _, value in expected]
+    assert reports[-1] == ("Reading a.jsonl", len(content), len(content))
+
+
+def test_parquet_records_lose_the_nulls_that_pad_them(tmp_path):
+    rows = [{"messages": [{"role": "user", "content": "a"}, {"role": "tool", "name": "f"}]}, {"messages": []}]
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "a.parquet")
+    assert [record[:3] for record in read_records(tmp_path / "a.parquet")] == [(1, rows[0], "row"), (2, rows[1], "row")]

@@ -11,13 +11,13 @@ from typing import Any, Literal
 import numpy as np
 
 from explorer.analysis.corpus.decoding import TableDecoder
-from explorer.analysis.documents import Corpus, Document, batches, fraction_read
+from explorer.analysis.documents import Corpus, Document, batches, bytes_read
 from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
+from explorer.core.progress import Progress, no_progress
 from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints, Kind, code_points
-from explorer.workers.background import Progress
 
 #: A tokenizer that loses more than this share of the characters is ranked after those that don't.
 LOSSY = 0.001
@@ -145,7 +145,7 @@ def measure(
     documents: Iterable[Document],
     *,
     add_special_tokens: bool = True,
-    progress: Progress = lambda fraction: None,
+    progress: Progress = no_progress,
 ) -> list[Stats]:
     """Each tokenizer's totals, from one pass over a `Corpus` or any strings. Empty strings are not documents.
 
@@ -157,7 +157,7 @@ def measure(
         waiting: list[tuple[_Meter, _Batch, Future[list[Ints]]]] = []
         for batch in _cut(documents):
             for meter in meters:
-                progress(fraction_read(documents))
+                progress("Measuring", *bytes_read(documents))
                 waiting.append((meter, batch, thread.submit(meter.engine.encode_batch, batch.texts)))
                 if len(waiting) > 1:
                     _Meter.add(*waiting.pop(0))

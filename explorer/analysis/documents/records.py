@@ -1,228 +1,278 @@
-"""Read tables and JSON as people save them, a record at a time, and find the column that holds the text."""
+"""The one reader of JSONL, JSON and Parquet: a record at a time, each with its place in the file."""
 
-import csv
 import json
+import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, pairwise
-from typing import Any, TextIO
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, NamedTuple
 
+from explorer.analysis.documents.columns import has_usual_name, is_conversation
+from explorer.analysis.documents.streams import (
+    OTHER_FILES,
+    UnreadableFile,
+    byte_blocks,
+    decode_blocks,
+    read_errors,
+    suffix_of,
+)
 from explorer.core import limits
-from explorer.core.errors import ExplorerError
+from explorer.core.progress import Progress, no_progress
 
-#: What a text column is usually called, likeliest first.
-USUAL_COLUMNS = ("text", "content", "code", "body", "document", "sentence")
-SEPARATORS = ",\t;|"
-#: Stands for the separator in a table of one column, where a comma is part of the text.
-NO_SEPARATOR = "\uffff"
-#: How many records are looked at to find the header and the column.
-HEAD = 50
-TITLE_ROWS = 8
-BLOCK_CHARS = 1 << 18
-BETWEEN_RECORDS = re.compile(r"[\s,\]\ufeff]*")
-COLUMN_NAME = re.compile(r"[^\W\d][\w.()/-]{0,39}(?: [\w()/-]{1,20}){0,2}")
-
-#: A record, after the line or row that it starts on.
-Numbered = tuple[int, Any]
+PARQUET_SUFFIXES = (".parquet", ".pq")
+JSONL_SUFFIXES = (".jsonl", ".ndjson")
+#: Keys under which an object's list is its records, whatever those hold.
+WRAPPERS = ("data", "rows", "records", "items", "examples", "results", "train", "validation", "test")
+BATCH_ROWS = 256
+#: A byte-order mark is left between the records by joining files.
+BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
+DECODER = json.JSONDecoder()
 
 
-def lines_of(reader: TextIO) -> Iterator[str]:
-    """With their line ends. A line past the limit on a text is refused before it fills memory."""
-    while line := reader.readline(limits.TEXT.value + 1):
-        limits.TEXT.check(len(line))
-        yield line
+class Record(NamedTuple):
+    #: From 1: a line of JSONL, a place in a JSON list, or a row of Parquet.
+    number: int
+    value: Any
+    unit: Literal["line", "record", "row"] = "line"
+    #: Why a line isn't JSON, as a phrase. Its `value` is then None.
+    error: str | None = None
 
 
-def json_records(reader: TextIO, name: str) -> Iterator[Numbered]:
-    """The values in JSONL, or in one JSON array, however they are spread over lines."""
-    decode = json.JSONDecoder().raw_decode
-    block, line, counted = reader.read(BLOCK_CHARS), 1, 0
-    at = opening.end() if (opening := re.match(r"\s*\[", block)) else 0
-    while True:
-        at = BETWEEN_RECORDS.match(block, at).end()  # type: ignore[union-attr]
-        line += block.count("\n", counted, at)
-        counted = at
-        try:
-            record, at = decode(block, at)
-        except RecursionError:
-            raise limits.JSON_DEPTH.error() from None
-        except json.JSONDecodeError as error:
-            # No JSON token spans lines, so only a fault in the last line can be a record that the block cut short.
-            more = "" if "\n" in block[error.pos :] else reader.read(max(BLOCK_CHARS, len(block) - at))
-            if more:
-                limits.TEXT.check(len(block) - at)
-                block, at, counted = block[at:] + more, 0, 0
-            elif at == len(block):
-                return
-            else:
-                raise ExplorerError(
-                    f"{name} is not valid JSON in the record at line {line:,}: {error.msg.removesuffix(' at')}. "
-                    "Correct or remove that record."
-                ) from None
-        except ValueError as error:
-            raise ExplorerError(f"{name} is not valid JSON at line {line:,}: {error}") from None
-        else:
-            yield line, record
+def read_records(path: str | os.PathLike[str], *, progress: Progress = no_progress) -> Iterator[Record]:
+    """Stream the records of a JSONL, JSON or Parquet file. JSON may be compressed as .gz, .bz2, .xz or .zst.
 
-
-def table_records(reader: TextIO, name: str, wanted: Sequence[str]) -> tuple[list[str], Iterator[Numbered]]:
-    """A CSV or TSV file's header, and the rows under it that aren't empty.
-
-    Where `wanted` is a number that no header has, the table has no header, and its columns are numbered from 1.
+    A line that isn't JSON is a record with an `error`, and the reading goes on. `progress` counts the file's bytes.
     """
-    csv.field_size_limit(limits.TEXT.value)
-    lines = lines_of(reader)
-    head = list(islice(lines, 20 * HEAD))
-    separators: Sequence[str] = [*SEPARATORS, NO_SEPARATOR]
-    if head and (stated := re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE)):
-        separators, head[0] = stated[1], ""
-    names = {_key(column) for column in wanted or USUAL_COLUMNS}
-    by_number = bool(wanted) and all(column.isdecimal() for column in wanted)
-    layouts = [(*_layout(head, each, set() if by_number else names), each) for each in separators]
-    _, header_line, header, separator = max(layouts, key=lambda layout: layout[0])
-    # People who type "a, b" mean no space, but in "a,b" a space after the comma belongs to the text.
-    spaced = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
-    rows = _rows(chain(head, lines), name, separator, spaced=spaced)
-    if by_number and not names & set(map(_key, header)):
-        header, header_line = [str(number) for number in range(1, len(header) + 1)], 0
-    header = [cell.strip().strip('"') for cell in header]
-    return header, _body(rows, name, header, header_line)
+    path = Path(path)
+    name, step = path.name, f"Reading {path.name}"
+    if suffix_of(name) in OTHER_FILES:
+        raise UnreadableFile(f"{name} is {OTHER_FILES[suffix_of(name)][0]}. Give JSONL, JSON or Parquet.")
+    with read_errors(name):
+        size, raw = path.stat().st_size, path.open("rb")
 
+    def reported(blocks: Iterable[bytes]) -> Iterator[bytes]:
+        done = 0
+        for block in blocks:
+            done = raw.tell() if raw.seekable() else done + len(block)
+            progress(step, done, size)
+            yield block
 
-def _layout(head: list[str], separator: str, names: set[str]) -> tuple[tuple[float, ...], int, list[str]]:
-    """How well a separator fits, and the header that it gives, after its line number."""
-    rows = [row for row in islice(_rows(iter(head), None, separator), HEAD) if _filled(row[1])]
-    if not rows:
-        return (), 0, []
-    width, alike = Counter(len(cells) for _, cells in rows).most_common(1)[0]
-    # A title above the header fills fewer cells than the header does.
-    rising: list[Numbered] = []
-    for row in rows:
-        if not rising or _filled(row[1]) > _filled(rising[-1][1]):
-            rising.append(row)
-    if named := [row for row in rising if names & set(map(_key, row[1]))]:
-        return (2, _filled(named[-1][1]), len(named[-1][1]), separator == NO_SEPARATOR), *named[-1]
-    if separator == NO_SEPARATOR:
-        return _one_column(rows, names)
-    full = _filled(rising[-1][1])
-    wide = (row for row in rising if _filled(row[1]) >= min(full, width) - (not row[1][0] and len(row[1]) == width))
-    return (1, alike / len(rows) if width > 1 else 0, separator == "\t", width), *next(wide)
-
-
-def _one_column(rows: list[Numbered], names: set[str]) -> tuple[tuple[float, ...], int, list[str]]:
-    """Here a title is as wide as the header. It is told by its several words, and by the empty row under it."""
-    if named := [row for row in rows[:TITLE_ROWS] if _key(row[1][0]) in names]:
-        return (2, 1), *named[0]
-    after_gap = (row for above, row in pairwise(rows[:TITLE_ROWS]) if row[0] > above[0] + 1 and " " in above[1][0])
-    below_title = (row for row in after_gap if " " in rows[0][1][0] and row[1][0].isidentifier())
-    return (1, 0.5), *next(below_title, rows[0])
-
-
-def _rows(lines: Iterator[str], name: str | None, separator: str, *, spaced: bool = False) -> Iterator[Numbered]:
-    """With no `name` to blame, or where files are commonly written unquoted, a stray quote is part of the text."""
-    taken: list[str] = []
-    again: list[str] = []
-
-    def feed() -> Iterator[str]:
-        while (line := again.pop() if again else next(lines, None)) is not None:
-            taken.append(line)
-            yield line
-
-    number = 1
-    while True:
-        try:
-            for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=spaced, strict=True):
-                yield number, cells
-                number += len(taken)
-                taken.clear()
+    with raw:
+        if suffix_of(name) in PARQUET_SUFFIXES:
+            yield from parquet_records(raw, name, on_share=lambda share: progress(step, int(size * share), size))
             return
-        except csv.Error as error:
-            if name and separator not in ("\t", NO_SEPARATOR):
-                raise ExplorerError(
-                    f"{name} has a quote that doesn't close its cell, in the row at line {number:,} ({error}). "
-                    'Put the cell in quotes, and write each quote inside it as "".'
-                ) from None
-        yield number, taken[0].rstrip("\r\n").split(separator)
-        number += 1
-        again.extend(reversed(taken[1:]))
-        taken.clear()
+        try:
+            yield from json_records(decode_blocks(reported(byte_blocks(raw, name)))[0], name)
+        except UnicodeError:
+            raise UnreadableFile(f"{name} is not UTF-8 text, as JSON must be. Save it as UTF-8.") from None
 
 
-def _body(rows: Iterable[Numbered], name: str, header: list[str], header_line: int) -> Iterator[Numbered]:
-    named = max((number for number, cell in enumerate(header, 1) if cell), default=0)
-    for line, cells in rows:
-        if line <= header_line or not any(map(str.strip, cells)) or cells == header:
-            continue
-        if len(cells) > len(header) and _filled(cells[named:]):
-            raise ExplorerError(
-                f"Line {line:,} of {name} has {len(cells)} cells, and its header has {len(header)}. "
-                "Put text that holds the separator in quotes."
-            )
-        yield line, cells
+def json_records(blocks: Iterable[str], name: str) -> Iterator[Record]:
+    r"""The records in JSON text: its lines' values, the items of its one list, or the table in its one object.
 
-
-def _filled(cells: Iterable[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
-
-
-def _key(column: str) -> str:
-    return re.sub(r"[\s_-]+", " ", column.strip().strip('"')).casefold()
-
-
-def leaves(records: Iterable[Any]) -> dict[tuple[str, ...], list[Any]]:
-    """Each field's values, by its path through nested objects.
-
-    >>> leaves([{"a": {"b": 1}}, {"a": {"b": 2}, "c": 3}])
-    {('c',): [3], ('a', 'b'): [1, 2]}
+    >>> [(number, value) for number, value, *_ in json_records(['[1]\n\n{oops\n[2]'], "a.jsonl")]
+    [(1, [1]), (3, None), (4, [2])]
     """
-    found: dict[tuple[str, ...], list[Any]] = {}
-    pending: list[tuple[tuple[str, ...], Any]] = [((), record) for record in records if isinstance(record, dict)]
-    for path, value in pending:
-        if isinstance(value, dict):
-            pending += [((*path, key), child) for key, child in value.items()]
-        else:
-            found.setdefault(path, []).append(value)
-    return found
+    reader = _JsonReader(blocks)
+    if reader.next_character() == "[" and not reader.starts_with_a_line_of_jsonl():
+        yield from _list_items(reader, name)
+        return
+    values = _values(reader)
+    first = list(islice(values, 2))
+    if len(first) == 1 and suffix_of(name) not in JSONL_SUFFIXES and (table := table_in(first[0].value)) is not None:
+        yield from (Record(number, value, "record") for number, value in enumerate(table, 1))
+    else:
+        yield from chain(first, values)
 
 
-def field_at(record: Any, path: Sequence[str]) -> Any:
-    """A field of a nested record, or None. A key may differ from the path's in letter case."""
-    for key in path:
-        if not isinstance(record, dict):
-            return None
-        if key not in record:
-            key = next((other for other in record if _key(other) == _key(key)), key)
-        record = record.get(key)
-    return record
+def _values(reader: "_JsonReader") -> Iterator[Record]:
+    while reader.next_character():
+        line = reader.line
+        try:
+            record = Record(line, reader.value())
+        except ValueError as error:
+            record = Record(line, None, error=_reason(error))
+            reader.skip_bad_value()
+        yield record
 
 
-def choose_column(columns: Sequence[str], samples: Sequence[Sequence[Any]], name: str, wanted: Sequence[str]) -> int:
-    """The first wanted column that there is; with none wanted, one with a usual name, or the only one of prose."""
-    for column in wanted or USUAL_COLUMNS:
-        found = [index for index, each in enumerate(columns) if each == column]
-        found = found or [index for index, each in enumerate(columns) if _key(each) == _key(column)]
-        # "code" is as often a country's or a product's.
-        if found and not wanted and not _is_prose(samples[found[0]]) and any(map(_is_prose, samples)):
-            continue
-        if len(found) > 1:
-            raise ExplorerError(f"{name} has {len(found)} columns named {column!r}. Rename all but the one to read.")
-        if found:
-            return found[0]
-    prose = [index for index, values in enumerate(samples) if _is_prose(values)]
-    if not wanted and len(prose) == 1 and COLUMN_NAME.fullmatch(columns[prose[0]]):
-        return prose[0]
-    listed = ", ".join(repr(column[:40]) for column in columns[:20]) or "none"
-    fact = f"has no column {' or '.join(map(repr, wanted))}" if wanted else "has no one column that is plainly the text"
-    raise ExplorerError(
-        f"{name} {fact}. Its columns are {listed}. Name the column to read, give its number if the file is a table "
-        "with no header, or set the format to text."
-    )
+def _list_items(reader: "_JsonReader", name: str) -> Iterator[Record]:
+    """Past a fault in a list there is no telling where the next item starts, so that ends the reading."""
+    reader.skip_character()
+    number = 0
+    try:
+        while reader.next_character() != "]":
+            number += 1
+            yield Record(number, reader.value(), "record")
+    except ValueError as error:
+        raise UnreadableFile(
+            f"{name} is not valid JSON in the record at line {reader.line:,}: {_reason(error)}. "
+            "Correct or remove that record."
+        ) from None
+    reader.skip_character()
+    if reader.next_character():
+        raise UnreadableFile(f"{name} goes on after its list, at line {reader.line:,}. Join it all in one list.")
 
 
-def _is_prose(values: Sequence[Any]) -> bool:
-    """Whether values are mostly several words or, as in Chinese and Thai, letters of a script without spaces."""
-    texts = [value[:200] for value in values if isinstance(value, str) and value.strip()]
-    wordy = [text for text in texts if len(text.split(None, 2)) > 2 or (len(text) > 7 and max(text) >= "\u0e00")]
-    not_dates = [text for text in wordy if 4 * sum(map(str.isdigit, text)) < len(text)]
-    return 2 * len(not_dates) > len(texts)
+def _reason(error: ValueError) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return error.msg.removesuffix(" at").removesuffix(" starting")
+    return str(error)
+
+
+class _JsonReader:
+    """A position in a stream of text, of which only the present value is kept."""
+
+    def __init__(self, blocks: Iterable[str]) -> None:
+        self._blocks = iter(blocks)
+        self._text, self._at = "", 0
+        self.line = 1
+
+    def next_character(self) -> str:
+        """Move to the start of the next value. At the end of the text, this is empty."""
+        while True:
+            self._move_to(BETWEEN_RECORDS.match(self._text, self._at).end())  # type: ignore[union-attr]
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
+
+    def skip_character(self) -> None:
+        self._at += 1
+
+    def value(self) -> Any:
+        while True:
+            try:
+                value, end = DECODER.raw_decode(self._text, self._at)
+            except RecursionError:
+                raise ValueError(f"the nesting of JSON is over the limit of {limits.JSON_DEPTH}") from None
+            except json.JSONDecodeError as error:
+                # No JSON token spans lines, so only a fault in the last line can be a value that a block cut short.
+                if self._text.find("\n", error.pos) >= 0 or not self._read_more():
+                    raise
+            else:
+                # A number may go on in the next block, after its "." or "e+" too.
+                if len(self._text) - end > 2 or not self._read_more():
+                    self._move_to(end)
+                    return value
+
+    def skip_bad_value(self) -> None:
+        """Skip the line. If it only opens a value, skip the indented lines under it too, and the closing one."""
+        if self._take_line().strip() not in ("{", "["):
+            return
+        while self._text[self._at : self._line_end()].startswith((" ", "\t", "}", "]")):
+            self._take_line()
+
+    def starts_with_a_line_of_jsonl(self) -> bool:
+        """Whether a line that starts with "[" is followed by another, as in a file of one list of messages a line."""
+        while not (found := re.compile(r"([^\r\n]*)[\r\n]\s*(\S)").match(self._text, self._at)):
+            if len(self._text) > limits.TEXT.value / 4 or not self._read_more():
+                return False
+        first_line, next_start = found[1].rstrip(), found[2]
+        return next_start != "]" and (first_line.endswith("]") or (next_start == "[" and first_line[-1] not in "[,"))
+
+    def _take_line(self) -> str:
+        end = self._line_end()
+        line = self._text[self._at : end]
+        self._move_to(end)
+        return line
+
+    def _line_end(self) -> int:
+        while (end := self._text.find("\n", self._at)) < 0:
+            if not self._read_more():
+                return len(self._text)
+        return end + 1
+
+    def _move_to(self, position: int) -> None:
+        self.line += self._text.count("\n", self._at, position)
+        self._at = position
+
+    def _read_more(self) -> bool:
+        """At least double what is held, so that a long value is parsed only a few times."""
+        held = len(self._text) - self._at
+        limits.TEXT.check(held)
+        more, size = [], 0
+        while size <= held and (block := next(self._blocks, None)) is not None:
+            more.append(block)
+            size += len(block)
+        if size:
+            self._text, self._at = "".join([self._text[self._at :], *more]), 0
+        return size > 0
+
+
+def table_in(value: Any) -> list[Any] | None:
+    """The records in an object that only wraps them, or that is a table as pandas writes one. Else None.
+
+    >>> table_in({"version": 1, "data": [{"text": "a"}]}), table_in({"text": {"0": "a"}, "id": {"0": 7}})
+    ([{'text': 'a'}], [{'text': 'a', 'id': 7}])
+    """
+    if not isinstance(value, dict) or not value:
+        return None
+    cells = list(value.values())
+    if all(isinstance(cell, dict) for cell in cells):
+        if all(map(str.isdecimal, value)):
+            return cells
+        index = cells[0].keys()
+        if index and all(cell.keys() == index for cell in cells) and (has_usual_name(value) or min(index).isdecimal()):
+            return [{column: cell[row] for column, cell in value.items()} for row in index]
+    if _is_list_of(value.get("columns"), str) and _is_list_of(value.get("data"), list):
+        return [dict(zip(value["columns"], row, strict=False)) for row in value["data"]]
+    if isinstance(value.get("text"), str) or any(map(is_conversation, cells)):
+        return None
+    wrapped = [cell for key, cell in value.items() if _holds_records(key, cell)]
+    if wrapped:
+        return list(chain.from_iterable(wrapped))
+    if has_usual_name(value) and _is_list_of(cells, list) and len(set(map(len, cells))) == 1:
+        return [dict(zip(value, row, strict=True)) for row in zip(*cells, strict=True)]
+    return None
+
+
+def _holds_records(key: str, value: Any) -> bool:
+    if key in WRAPPERS:
+        return _is_list_of(value, dict) or _is_list_of(value, str)
+    return _is_list_of(value, dict) and has_usual_name(value[0])
+
+
+def _is_list_of(value: Any, kind: type) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, kind) for item in value)
+
+
+def parquet_records(
+    raw: BinaryIO, name: str, *, columns: Sequence[str] | None = None, on_share: Callable[[float], None]
+) -> Iterator[Record]:
+    """Rows as records, of all columns or just these. `on_share` is told how much of the file is done, from 0 to 1."""
+    # Imported here because it takes longer than reading a small text file does.
+    from pyarrow.parquet import ParquetFile
+
+    with read_errors(name):
+        table = ParquetFile(raw, pre_buffer=False, buffer_size=1 << 20)
+        batches = table.iter_batches(BATCH_ROWS, columns=columns, use_threads=False)
+    number = 0
+    while True:
+        with read_errors(name):
+            batch = next(batches, None)
+            if batch is None:
+                return
+            rows = batch.to_pylist(maps_as_pydicts="lossy")
+        on_share(number / max(table.metadata.num_rows, 1))
+        for row in rows:
+            number += 1
+            yield Record(number, without_nulls(row), "row")
+
+
+def parquet_columns(raw: BinaryIO) -> list[str]:
+    from pyarrow.parquet import read_schema
+
+    return list(read_schema(raw).names)
+
+
+def without_nulls(value: Any) -> Any:
+    """Arrow gives every record every field that any of them has. Leave out those that it filled in.
+
+    >>> without_nulls({"messages": [{"role": "user", "tool_calls": None}], "tools": None})
+    {'messages': [{'role': 'user'}]}
+    """
+    if isinstance(value, dict):
+        return {key: without_nulls(child) for key, child in value.items() if child is not None}
+    if isinstance(value, list):
+        return [without_nulls(child) for child in value]
+    return value

@@ -7,14 +7,17 @@ from pathlib import Path
 from statistics import fmean
 
 from explorer.analysis.corpus import Stats, measure, share
-from explorer.analysis.documents import Corpus, File
+from explorer.analysis.documents import Corpus, File, FileReading
+from explorer.analysis.documents.reading import FileReader
 from explorer.core.errors import ExplorerError
+from explorer.core.progress import Progress, no_progress
 from explorer.core.tokenizer import Tokenizer
-from explorer.workers.background import Progress
+from explorer.core.wording import counted, first_few
 
 SAMPLE = Path(__file__).with_name("parallel")
 #: English as file names spell it, the plain language before its regions.
 ENGLISH = (r"(.*[._ -])?(en|eng|english)", r"(.*[._ -])?(en|eng|english)[._ -].*")
+FILE_ENDINGS = re.compile(r"(\.(txt|csv|tsv|jsonl?|ndjson|parquet))?(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,10 @@ class Cost:
 @dataclass(frozen=True)
 class Languages:
     baseline: str
-    #: By language, the baseline first and then from the cheapest to the dearest; and in each, by tokenizer.
+    #: By language, the baseline first and then from the cheapest to the most expensive; then by tokenizer.
     costs: Mapping[str, Sequence[Cost]]
     is_sample: bool
+    readings: Sequence[FileReading] = ()
 
 
 def languages(
@@ -44,9 +48,9 @@ def languages(
     parallel: Corpus | None = None,
     *,
     baseline: str | None = None,
-    progress: Progress = lambda fraction: None,
+    progress: Progress = no_progress,
 ) -> Languages:
-    """Measure parallel files: one a language, with the same sentences, one a line.
+    """Measure parallel files: one a language, with the same sentences, one a line or one a record.
 
     With none, a small model-translated sample is measured. The `baseline` is English unless another is named.
     """
@@ -55,23 +59,27 @@ def languages(
     base = _baseline(list(files), baseline)
     costs: dict[str, list[Cost]] = {}
     base_totals: list[Stats] = []
+    readings: list[FileReading] = []
+
+    def report(step: str, done: int, total: int) -> None:
+        progress(step, len(costs), len(files))
+
     for language in sorted(files, key=lambda language: language != base):
-        lines = (line.rstrip("\r\n") for line in corpus.lines_of(files[language]) if not line.isspace())
-        totals = measure(
-            tokenizers, lines, add_special_tokens=False, progress=lambda _: progress(len(costs) / len(files))
-        )
+        reader = FileReader(files[language], plain_format="lines")
+        readings.append(reader.reading)
+        totals = measure(tokenizers, reader, add_special_tokens=False, progress=report)
         base_totals = base_totals or totals
         count, expected = totals[0].documents, base_totals[0].documents
         if not expected:
             raise ExplorerError(f"{files[base].name} is empty. Give one sentence a line.")
         if count != expected:
             raise ExplorerError(
-                f"{files[language].name} has {count:,} lines of text and {files[base].name} has {expected:,}. "
+                f"{files[language].name} has {counted(count, 'sentence')} and {files[base].name} has {expected:,}. "
                 "Give only parallel files: the same sentences in each, one a line."
             )
         costs[language] = list(map(_cost, totals, base_totals))
     order = sorted(costs, key=lambda language: (language != base, _typical(costs[language])))
-    return Languages(base, {language: costs[language] for language in order}, is_sample=parallel is None)
+    return Languages(base, {language: costs[language] for language in order}, parallel is None, readings)
 
 
 def _cost(stats: Stats, baseline: Stats) -> Cost:
@@ -87,7 +95,7 @@ def _by_language(files: Sequence[File]) -> dict[str, File]:
     """A language is its file's name, without the parts that all the names share: "de" for train.de.txt."""
     if len(files) < 2:
         raise ExplorerError("Comparing languages takes two or more files: one a language, with one sentence a line.")
-    parts = [re.split(r"[./]", file.name) for file in files]
+    parts = [re.split(r"[./]", FILE_ENDINGS.sub("", file.name)) for file in files]
     shared = set(parts[0]).intersection(*parts)
     named = {".".join(p for p in each if p not in shared): file for each, file in zip(parts, files, strict=True)}
     if len(named) < len(files) or "" in named:
@@ -100,5 +108,6 @@ def _baseline(names: Sequence[str], wanted: str | None) -> str:
         if found := [name for name in names if re.fullmatch(pattern, name, re.IGNORECASE)]:
             return found[0]
     raise ExplorerError(
-        f"No file is named for {wanted or 'English'}. Set the baseline to one of {', '.join(names[:20])}."
+        f"No file is named for {wanted or 'English'}. Set the baseline to one of {first_few(names, 20)}.",
+        option="baseline",
     )

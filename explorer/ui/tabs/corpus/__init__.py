@@ -11,6 +11,7 @@ from explorer.analysis.corpus import Stats, survey
 from explorer.analysis.documents import Corpus
 from explorer.analysis.languages import SAMPLE, Languages, languages
 from explorer.analysis.train import train
+from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.manager.jobs import Job
@@ -35,7 +36,7 @@ from explorer.ui.tabs.corpus import charts as charts
 from explorer.ui.tabs.corpus import inputs as inputs
 from explorer.ui.widgets import picker
 from explorer.ui.widgets.report import report
-from explorer.workers.background import apart
+from explorer.workers import worker
 
 T = TypeVar("T")
 VIEWS = {"measure": "Measure", "languages": "Languages", "train": "Train"}
@@ -106,11 +107,9 @@ def _result(page: Page, view: str, key: Hashable, work: Callable[[Job[T], list[T
 
 def _run(job: Job[Any], corpus: Corpus | None, work: Callable[..., T]) -> T:
     """Starting a process takes longer than a small corpus does."""
-    job.report("Measuring")
     if corpus is None or corpus.is_small:
-        return work(progress=partial(job.report, "Measuring"))
-    with apart() as process:
-        return process.follow(work, partial(job.report, "Measuring"))
+        return work(progress=job.report)
+    return worker.run(work, time=limits.CORPUS_TIME, memory=limits.CORPUS_MEMORY, progress=job.report)
 
 
 def _status(job: Job[Any], view: str) -> Child:

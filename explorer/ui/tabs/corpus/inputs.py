@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from explorer.analysis.documents import Corpus, some
+from explorer.analysis.documents import Corpus
 from explorer.core.errors import ExplorerError
+from explorer.core.wording import first_few
 from explorer.reports.corpus import told_apart
 from explorer.ui.framework.nodes import Child, Node, button, call, h, row, select, text_box, upload_button
 from explorer.ui.framework.page import Field, Page, action
@@ -88,7 +89,7 @@ def reading_options() -> Child:
 
 @action
 def add_files(page: Page, field: str, batch: str) -> None:
-    page[field] = [*page[field], [batch, some([file.name for file in page.uploaded(batch)])]]
+    page[field] = [*page[field], [batch, first_few([file.name for file in page.uploaded(batch)], 3)]]
 
 
 @action
