@@ -28,7 +28,7 @@ def train(args: Namespace) -> None:
     check_destination(args.output, overwrite=args.overwrite)
     corpus, original = given_corpus(args), common.chosen_tokenizer(args)
     with progress_line() as show:
-        trained = training.train(original, corpus, args.vocab_size, progress=show)
+        trained = training.train(original, corpus, args.vocab_size, progress=lambda step, *_: show(step, 0, 0))
         saved = save(trained, args.output, overwrite=args.overwrite)
         stats = measure([original, trained], corpus, progress=show)
     ranking = reports.Ranking.of([original, trained], stats, corpus.notes)

@@ -155,7 +155,7 @@ def test_a_shared_server_reads_no_path(visit):
         # What a page that was open while the server ran in local mode would send.
         user.page.evaluate(
             "async (call) => (await import('./explorer/static/store.js')).act(call)",
-            ["nodes.set_field", "corpus_files", [["", str(EXAMPLES)]]],
+            ["framework.nodes.set_field", "corpus_files", [["", str(EXAMPLES)]]],
         )
         user.settle()
         expect(tab).to_contain_text("model-translated")

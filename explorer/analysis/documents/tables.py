@@ -173,10 +173,10 @@ def _rows(lines: Iterator[str], dialect: Dialect, file: str | None) -> Iterator[
             yield line
 
     number = 1
-    quoting = csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE
+    quote = '"' if dialect.quoted else None
     while True:
         reader = csv.reader(
-            feed(), delimiter=dialect.separator, quoting=quoting, skipinitialspace=dialect.spaced, strict=True
+            feed(), delimiter=dialect.separator, quotechar=quote, skipinitialspace=dialect.spaced, strict=True
         )
         try:
             for cells in reader:
