@@ -1,63 +1,19 @@
-"""Faults in a vocabulary, and between it and its config."""
-
-from dataclasses import dataclass, field
+"""Gaps, duplicates and unreachable tokens in a vocabulary."""
 
 import numpy as np
 
+from explorer.analysis.health.finding import Finding
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints, Kind, edges_of
+from explorer.core.wording import counted, first_few
 
 #: Text to put around a token. One such as ##ing or a lone ▁ can only appear beside something that it doesn't join.
 CONTEXTS = [("", ""), ("0", ""), ("", "0"), ("ж", ""), ("", "ж"), ("ʔ", "ʔ"), ("ǂ", "ǂ"), ("\n", "\n"), ("ʔ", "")]
 BATCH = 20_000
 
 
-@dataclass(frozen=True)
-class Finding:
-    code: str
-    message: str
-    #: The tokens concerned.
-    ids: list[int] = field(default_factory=list)
-
-
-def health(tokenizer: Tokenizer) -> list[Finding]:
-    checks = (_missing_specials, _pad_is_eos, _past_embeddings, _gaps, _duplicates, _unreachable)
-    return [finding for check in checks if (finding := check(tokenizer))]
-
-
-def _tokens(count: int) -> str:
-    return f"{count:,} token{'s' * (count != 1)}"
-
-
-def _missing_specials(tokenizer: Tokenizer) -> Finding | None:
-    named = tokenizer.info.special_tokens
-    missing = ", ".join(f"{token} ({role})" for role, token in named.items() if tokenizer.special_id(role) is None)
-    message = f"The config names special tokens that the vocabulary lacks: {missing}. Add them, or correct the config."
-    return Finding("missing_special", message) if missing else None
-
-
-def _pad_is_eos(tokenizer: Tokenizer) -> Finding | None:
-    pad_id = tokenizer.special_id("pad_token")
-    if pad_id is None or pad_id != tokenizer.special_id("eos_token"):
-        return None
-    return Finding(
-        "pad_is_eos",
-        "The pad token is also the EOS token. A collator that masks padding by id hides every EOS from the loss, "
-        "and the model never learns to stop. Pad with another token.",
-        [pad_id],
-    )
-
-
-def _past_embeddings(tokenizer: Tokenizer) -> Finding | None:
-    rows, present = tokenizer.info.embedding_size, tokenizer.vocabulary.present
-    if rows is None or not (ids := (rows + np.flatnonzero(present[rows:])).tolist()):
-        return None
-    return Finding(
-        "past_embeddings",
-        f"The model's embedding table has {rows:,} rows, and no row for {_tokens(len(ids))}. "
-        f"Call model.resize_token_embeddings({len(present)}).",
-        ids,
-    )
+def vocabulary_findings(tokenizer: Tokenizer) -> list[Finding]:
+    return [finding for check in (_gaps, _duplicates, _unreachable) if (finding := check(tokenizer))]
 
 
 def _gaps(tokenizer: Tokenizer) -> Finding | None:
@@ -65,11 +21,11 @@ def _gaps(tokenizer: Tokenizer) -> Finding | None:
     gaps = np.flatnonzero(np.diff(present, prepend=True, append=True)).reshape(-1, 2).tolist()
     if not gaps:
         return None
-    listed = ", ".join(str(start) if end == start + 1 else f"{start}-{end - 1}" for start, end in gaps[:10])
+    listed = first_few([str(start) if end == start + 1 else f"{start}-{end - 1}" for start, end in gaps], 10)
     return Finding(
         "gaps",
-        f"The ids have gaps: no token has {listed}{', …' * (len(gaps) > 10)}. So an embedding table needs "
-        f"{len(present):,} rows, although there are {_tokens(tokenizer.vocab_size)}.",
+        f"The ids have gaps: no token has {listed}. So an embedding table needs "
+        f"{len(present):,} rows, although there are {counted(tokenizer.vocab_size, 'token')}.",
     )
 
 
@@ -91,7 +47,7 @@ def _duplicates(tokenizer: Tokenizer) -> Finding | None:
         if (original := first.setdefault(key, token_id)) != token_id:
             repeats.setdefault(original, [original]).append(token_id)
     ids = [token_id for group in repeats.values() for token_id in group]
-    message = f"{_tokens(len(ids))} share their text with another. Text reaches only one of each group."
+    message = f"{counted(len(ids), 'token')} share their text with another. Text reaches only one of each group."
     return Finding("duplicates", message, ids) if ids else None
 
 
@@ -103,8 +59,8 @@ def _unreachable(tokenizer: Tokenizer) -> Finding | None:
         batches = np.array_split(ids, len(ids) // BATCH + 1)
         ids = np.concatenate([_not_produced(tokenizer, batch, before, after) for batch in batches])
     message = (
-        f"{_tokens(len(ids))} can't be produced from {'their' if len(ids) > 1 else 'its'} own text, alone or within "
-        "a word. The model may have seen them rarely or never."
+        f"{counted(len(ids), 'token')} can't be produced from text, alone or within a word. "
+        "The model may have seen them rarely or never."
     )
     return Finding("unreachable", message, ids.tolist()) if len(ids) else None
 
