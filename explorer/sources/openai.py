@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from explorer.core.errors import ExplorerError
+from explorer.sources import hosted_names
 from explorer.sources.access import Access
 from explorer.sources.cache import cached_file
 from explorer.sources.files import Files
@@ -73,19 +74,23 @@ def files(source: str, access: Access) -> Files | None:
     name = source.lower()
     if name in ENCODINGS:
         return OpenAIFiles(source, name, access)
+    if (model := hosted_names.parse(source)) and model.vendor == "openai":
+        return OpenAIFiles(source, encoding_of(model), access)
     # GPT-2 is also on the Hub, with the same ids and a config besides.
     if "/" in name or name in ("gpt2", "gpt-2"):
         return None
-    from tiktoken.model import MODEL_PREFIX_TO_ENCODING, MODEL_TO_ENCODING
+    from tiktoken.model import MODEL_TO_ENCODING
 
-    if encoding := MODEL_TO_ENCODING.get(name):
-        return OpenAIFiles(source, encoding, access)
-    for prefix, encoding in MODEL_PREFIX_TO_ENCODING.items():
-        if name.startswith(prefix):
-            found = OpenAIFiles(source, encoding, access)
-            found.notes.append(f"This is {encoding}, which tiktoken gives every model whose name starts with {prefix}.")
-            return found
-    return None
+    # The models that are left have no chat, such as text-embedding-3-small and ft:davinci-002:org::id.
+    encoding = MODEL_TO_ENCODING.get(name.removeprefix("ft:").partition(":")[0])
+    return OpenAIFiles(source, encoding, access) if encoding else None
+
+
+def encoding_of(model: hosted_names.HostedName) -> str:
+    """GPT-4o and every later model have o200k. A fine-tuned model has its base model's encoding."""
+    if model.version <= (4, 0) and "gpt-4o" not in model.base:
+        return "cl100k_base"
+    return "o200k_base"
 
 
 def _tiktoken_cache() -> Path:
