@@ -11,10 +11,12 @@ from functools import cache, lru_cache
 from importlib import import_module
 from itertools import chain
 from types import ModuleType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
+from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
 from explorer.core.errors import ExplorerError
 from explorer.core.frame import Frame
@@ -31,6 +33,7 @@ RECONSTRUCTION = (
     "The pieces give Claude's count, but may not be its cuts, and they have no ids."
 )
 FRAME, WORD_START, WORD_END = "⟨pad⟩", "⟨bow⟩", "⟨eow⟩"
+CASE_MARKERS = ("⟨shift⟩", "⟨caps⟩")
 _ATOM = re.compile(r"⟨(?:0x([0-9A-F]{2})|[a-z]+)⟩")
 _LETTER = "[A-Za-zÀ-ÖØ-öø-ɏΑ-Ρα-ωА-яא-תء-ي]"
 #: No piece spans one space between two letters, and none holds it, so the two sides can be counted apart.
@@ -81,7 +84,19 @@ class ClaudeEngine(Engine):
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
         if not text:
             return np.zeros(0, np.int64)
-        return np.fromiter(chain.from_iterable(map(self._tile, _WORD_GAP.split(text))), np.int64)
+        rows = np.fromiter(chain.from_iterable(map(self._tile, _WORD_GAP.split(text))), np.int64)
+        # One word's end followed by another's start stands for a space. A case marker may come between them.
+        starts_word, ends_word, marks_case = self._markers
+        at = np.flatnonzero(~marks_case[rows])
+        after_space = at[1:][starts_word[rows[at[1:]]] & ends_word[rows[at[:-1]]]]
+        rows[after_space] += len(starts_word)
+        return rows
+
+    @cached_property
+    def _markers(self) -> NDArray[np.bool_]:
+        """For each piece: whether it starts a word, whether it ends one, and whether it only marks case."""
+        pieces = _rows(self.generation)
+        return np.array([(WORD_START in each, each.endswith(WORD_END), each in CASE_MARKERS) for each in pieces]).T
 
     def _tile(self, stretch: str) -> Sequence[int]:
         if len(stretch) <= _LONGEST_WORD:
@@ -101,31 +116,34 @@ class ClaudeEngine(Engine):
         return None
 
     def read_vocabulary(self) -> Vocabulary:
-        return _Pieces(list(_rows(self.generation)), Notation(), added={}, unknown_id=None)
+        return _Pieces(list(_rows(self.generation)) * 2, Notation(), added={}, unknown_id=None)
 
-    def _refuse(self, *_: object) -> NoReturn:
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise ExplorerError("Claude's tokenizer isn't published, and only its counts are known. Choose another.")
 
     decode = spec = with_added_tokens = with_prefix_space = _refuse
 
 
 class _Pieces(Vocabulary):
+    """Every piece twice: as it is, and then with the space before it."""
+
     def _lay_out(self) -> tuple[bytes, Ints]:
-        each = [_bytes_of(spelling or "") for spelling in self.spellings]
+        each = [_bytes_of(spelling or "") for spelling in self.spellings[: len(self.spellings) // 2]]
+        each += [b" " + data for data in each]
         return b"".join(each), edges_of(np.array([len(data) for data in each]))
 
 
 def _bytes_of(piece: str) -> bytes:
-    r"""The text that a piece stands for. The start of a word stands for the space before it, if there is one.
+    r"""The text that a piece stands for.
 
     >>> _bytes_of("⟨shift⟩⟨bow⟩the⟨eow⟩"), _bytes_of("⟨0xF0⟩⟨0x9F⟩")
-    (b' the', b'\xf0\x9f')
+    (b'the', b'\xf0\x9f')
     """
 
     def replace(atom: re.Match[str]) -> str:
         return bytes.fromhex(atom[1] or "").decode(errors="surrogateescape")
 
-    return _ATOM.sub(replace, piece.replace(WORD_START, " ")).encode(errors="surrogateescape")
+    return _ATOM.sub(replace, piece).encode(errors="surrogateescape")
 
 
 @cache
