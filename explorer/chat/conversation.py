@@ -3,11 +3,13 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from explorer.core.errors import ExplorerError
+from explorer.core.wording import shorten
 
 Json = dict[str, Any]
+UncountedKind = Literal["image", "reasoning", "tool", "file", "history", "key", "other"]
 
 SYSTEM_ROLES = ("system", "developer")
 #: The names that a message's reasoning goes by. The first is the one that most templates read.
@@ -19,8 +21,39 @@ class TemplateUnusableError(ExplorerError):
 
 
 @dataclass(frozen=True)
+class Uncounted:
+    """Something that a request sends, or refers to, whose tokens can't be counted."""
+
+    #: A JSON path, such as "messages[0].content[1]".
+    place: str
+    why: str
+    kind: UncountedKind = "other"
+    #: The message that holds it, if one does.
+    message: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.why}"
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The form that the reply must take."""
+
+    #: None asks for any JSON.
+    schema: Json | None
+    name: str = ""
+    description: str = ""
+    strict: bool = False
+    place: str = ""
+
+
+@dataclass(frozen=True)
 class Conversation:
-    """Content is text, or a list of parts. A tool call's arguments are an object, unless they aren't valid JSON."""
+    """What a template may see, in the Chat Completions shape.
+
+    Content is text, or a list of parts. An image's part has its `place`, and its `width`, `height` and `detail` if
+    they are known, but never its data. A tool call's arguments are an object, unless they aren't valid JSON.
+    """
 
     messages: Sequence[Json]
     tools: Sequence[Json] | None = None
@@ -29,6 +62,7 @@ class Conversation:
     add_generation_prompt: bool = True
     #: Or the name of the field to continue, such as "reasoning_content".
     continue_final_message: bool | str = False
+    schema: Schema | None = None
 
     def label(self, kind: str, index: int) -> str:
         """How results name a message, a tool or a document."""
@@ -39,7 +73,9 @@ class Conversation:
             detail = function_of(tool).get("name") or tool.get("type")
         else:
             detail = (self.documents or [])[index].get("title")
-        return f"{kind}s[{index}]" + (f" ({str(detail)[:60]})" if detail else "")
+        if detail:
+            return f"{kind}s[{index}] ({shorten(str(detail), 60)})"
+        return f"{kind}s[{index}]"
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,7 @@ def test_a_responses_request_sets_its_effort_and_says_what_the_server_holds(chat
     request = {"input": "Q", "reasoning": {"effort": "high"}}
     assert chat(request, template="{{ reasoning_effort }}").text == "high"
     assert not chat(request).notes
-    assert "Not counted: the earlier turns" in chat(request | {"previous_response_id": "resp_1"}).notes[0]
+    assert read_request(request | {"previous_response_id": "resp_1"}).uncounted[0].place == "previous_response_id"
 
 
 @pytest.mark.parametrize(("given", "reserve"), [(20, 20), (20.0, 20), ("20", 20), (-1, 0), (True, 0), (None, 0)])

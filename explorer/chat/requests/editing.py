@@ -17,7 +17,7 @@ class Draft:
         self.value: Any = copy.deepcopy(request.source)
         self._body: Json = self.value if request.path else {"messages": self.value}
         for key in request.path[:-1]:
-            self._body = self._body[key]
+            self._body = self._body[str(key)]
         chat, items = request.conversation, self._body.get("messages")
         is_plain = isinstance(items, list) and all(map(_is_plain, items))
         self.is_rewritten = not is_plain or request.origins != tuple([n] for n in range(len(items or [])))
@@ -57,7 +57,7 @@ def setting(request: Request, keys: list[str]) -> Any:
 def with_setting(request: Request, keys: list[str], value: Any) -> Any:
     """The request's JSON with that value set, or removed if it is None."""
 
-    def changed(holder: Any, path: tuple[str, ...]) -> Json:
+    def changed(holder: Any, path: tuple[Any, ...]) -> Json:
         inner = changed(holder.get(path[0]) or {}, path[1:]) or None if path[1:] else value
         return {key: item for key, item in (holder | {path[0]: inner}).items() if key != path[0] or item is not None}
 

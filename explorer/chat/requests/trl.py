@@ -1,0 +1,81 @@
+"""TRL's records: a prompt with its completion, or with a chosen and a rejected reply."""
+
+from typing import Any
+
+from explorer.chat.conversation import Json
+from explorer.chat.requests import chat_completions, sharegpt
+from explorer.chat.requests.paths import JsonPath
+from explorer.chat.requests.reader import Reader
+from explorer.chat.requests.values import as_list, names
+
+VARIANTS = ("chosen", "rejected")
+RECORD_KEYS = names("prompt completion chosen rejected label conversations")
+
+
+def is_preference(record: Json) -> bool:
+    return all(record.get(key) is not None for key in VARIANTS)
+
+
+def is_record(record: Json) -> bool:
+    prompt = record.get("prompt")
+    has_completion = prompt is not None and record.get("completion") is not None
+    return (
+        is_preference(record) or has_completion or (isinstance(prompt, list) and isinstance((prompt or [0])[0], dict))
+    )
+
+
+def list_key(record: Json) -> str:
+    """The column that has the start of the conversation."""
+    if isinstance(record.get("conversations"), list):
+        return "conversations"
+    chosen = as_list(record.get("chosen"))
+    # Some sets repeat the question as text, beside replies that are whole conversations.
+    repeats_prompt = isinstance(record.get("prompt"), str) and len(chosen) > 1
+    return "chosen" if repeats_prompt or record.get("prompt") is None else "prompt"
+
+
+def read(reader: Reader, items: Any, path: JsonPath) -> None:
+    record, base = reader.body, reader.base
+    reply_key = (reader.options.variant or "chosen") if is_preference(record) else "completion"
+    reader.system(record.get("system"), (*base, "system"), chat_completions.read_part)
+    if path[-1] == "chosen":
+        _whole_conversation(reader, reply_key)
+    else:
+        _column(reader, items, path, "user")
+        reader.prompt_messages = len(reader.messages)
+        _column(reader, record.get(reply_key), (*base, reply_key), "assistant")
+    for detail in reader.details[reader.prompt_messages :]:
+        detail.is_pinned = True
+    reader.is_plain_text = isinstance(items, str) and isinstance(record.get(reply_key), str)
+    if is_preference(record) and not reader.options.variant:
+        reader.skip((*base, "rejected"), "a second conversation, which is counted when its data set is checked")
+    chat_completions.read_settings(reader, RECORD_KEYS)
+
+
+def _whole_conversation(reader: Reader, key: str) -> None:
+    """With no prompt column, the prompt is the messages that both conversations start with."""
+    other = "rejected" if key == "chosen" else "chosen"
+    _column(reader, reader.body[key], (*reader.base, key), "assistant")
+    shared = 0
+    for one, twin in zip(as_list(reader.body[key])[:-1], as_list(reader.body[other]), strict=False):
+        if one != twin:
+            break
+        shared += 1
+    reader.prompt_messages = 0
+    for origin, detail in zip(reader.origins, reader.details, strict=True):
+        if origin and origin[0] >= shared:
+            break
+        reader.prompt_messages += 1
+        # So that a turn is dropped from both.
+        detail.items += [(*reader.base, other, number) for number in origin]
+
+
+def _column(reader: Reader, given: Any, path: JsonPath, role: str) -> None:
+    if isinstance(given, str):
+        with reader.item(role, path):
+            reader.whole_text(given, path)
+    elif isinstance(given, dict):
+        sharegpt.read_message(reader, given, path)
+    elif given is not None:
+        for item, item_path in reader.items(given, path):
+            sharegpt.read_message(reader, item, item_path)
