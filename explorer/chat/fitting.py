@@ -2,13 +2,15 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from explorer.chat.conversation import SYSTEM_ROLES
-from explorer.chat.prompt import Prompt, count, whole
-from explorer.chat.requests import Request
+from explorer.chat.prompt import Prompt
+from explorer.chat.requests import Request, with_source
+from explorer.chat.requests.editing import with_reserve
+from explorer.chat.requests.turns import droppable
 from explorer.core.errors import ExplorerError
+from explorer.core.wording import first_few
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Fit:
     prompt: Prompt
     #: Places in the original's messages.
     dropped: Sequence[int]
-    #: The shortened request, in the shape that it came in.
+    #: The shortened request, in the shape that it came in. Where it sets the reply's length, that is the reserve.
     request: Any
 
     @property
@@ -27,65 +29,39 @@ class Fit:
 
 
 def fit(prompt: Prompt, *, max_tokens: int | None = None) -> Fit:
-    """Drop as little as will do. System messages and the last turn stay, and a tool call goes with its results."""
+    """Drop as little as will do. System messages, summaries and the last turn stay, and a call goes with its results.
+
+    A count that is only a lower bound is refused, since nothing could be said to fit.
+    """
     window = prompt.context_window
     if max_tokens is not None:
-        wanted = whole("max_tokens", max_tokens, 1) + prompt.reserve
+        if max_tokens < 1:
+            raise ExplorerError(f"max_tokens is {max_tokens!r}. Give a whole number of tokens, 1 or more.")
+        wanted = max_tokens + prompt.reserve
         window = min(window or wanted, wanted)
     if window is None:
         raise ExplorerError(f"The context window of {prompt.tokenizer.name} isn't known. Give one to fit into.")
+    if getattr(prompt, "is_lower_bound", False):
+        places = first_few([each.place for each in prompt.request.uncounted], 3)
+        raise ExplorerError(
+            f"The count leaves out {places}, so nothing can be said to fit. Give a number of tokens to assume for each."
+        )
     request, room = prompt.request, window - prompt.reserve
-    if len(prompt) <= room:
-        return Fit(prompt, prompt, [], request.source)
-    groups = _droppable(request)
+    groups = droppable(request) if len(prompt) > room else []
 
-    def first(number: int) -> set[int]:
-        return {index for group in groups[:number] for index in group}
+    def oldest(number: int) -> list[int]:
+        return sorted(index for group in groups[:number] for index in group)
 
     def fits(number: int) -> bool:
-        return count(prompt.format, prompt.format.prepared(_less(request, first(number)).conversation)[0]) <= room
+        return len(_with_request(prompt, with_source(request, request.without(oldest(number))), window)) <= room
 
-    dropped = first(bisect_left(range(len(groups)), True, key=fits))
-    shorter = _less(request, dropped)
-    fitted = Prompt(shorter, prompt.format, context_window=window, reserve=prompt.reserve)
-    return Fit(prompt, fitted, sorted(dropped), request.without(dropped))
-
-
-def _less(request: Request, dropped: set[int]) -> Request:
-    kept = [index for index in range(len(request.origins)) if index not in dropped]
-    messages = [request.conversation.messages[index] for index in kept]
-    conversation = replace(request.conversation, messages=messages)
-    return replace(request, conversation=conversation, origins=tuple(request.origins[index] for index in kept))
+    dropped = oldest(bisect_left(range(len(groups)), True, lo=min(1, len(groups)), key=fits))
+    source = with_reserve(request, request.without(dropped), prompt.reserve)
+    shorter = with_source(request, source) if dropped else request
+    return Fit(prompt, _with_request(prompt, shorter, window), dropped, source)
 
 
-def _droppable(request: Request) -> list[list[int]]:
-    """Messages that go together, oldest first: each earlier turn, then the earlier tool calls of the last one.
-
-    An agent's run is one question and many calls, so it could not be shortened by whole turns alone.
-    """
-    messages = request.conversation.messages
-    # Each step is a message with what can't be parted from it: its calls' results, or the rest of its item.
-    steps: list[list[int]] = []
-    caller: dict[str, int] = {}
-    for index, message in enumerate(messages):
-        if message["role"] in SYSTEM_ROLES:
-            continue
-        steps.append([index])
-        joins = len(steps) - 1
-        if message["role"] in ("tool", "ipython", "observation"):
-            joins = min(caller.get(str(message.get("tool_call_id")), joins), joins - 1)
-        elif index and request.origins[index] == request.origins[index - 1]:
-            joins -= 1
-        joins = max(joins, 0)
-        for step in steps[joins + 1 :]:
-            steps[joins] += step
-        del steps[joins + 1 :]
-        caller |= {str(call["id"]): joins for call in message.get("tool_calls", []) if "id" in call}
-    turns: list[list[list[int]]] = []
-    for step in steps:
-        if not turns or messages[step[0]]["role"] == "user" != messages[turns[-1][-1][-1]]["role"]:
-            turns.append([])
-        turns[-1].append(step)
-    earlier = [[index for step in turn for index in step] for turn in turns[:-1]]
-    last = turns[-1][:-1] if turns else []
-    return earlier + [step for step in last if all(messages[index]["role"] != "user" for index in step)]
+def _with_request(prompt: Any, request: Request, window: int) -> Any:
+    if hasattr(prompt, "with_request"):
+        return prompt.with_request(request, window)
+    return Prompt(request, prompt.format, context_window=window, reserve=prompt.reserve)

@@ -9,7 +9,6 @@ import explorer
 from explorer import ExplorerError
 from explorer.chat import fit
 from explorer.chat.requests import read_request
-from explorer.chat.requests.editing import Draft, with_setting
 from explorer.reports.chat import fit_blocks
 from tests.support.chats import AGENT, agent_request, assistant, calling, result, system, tool, user
 
@@ -67,7 +66,6 @@ def test_every_shape_gives_the_same_prompt_and_is_fitted_in_its_own(chat, shape)
     given = copy.deepcopy(SHAPES[shape])
     prompt = chat(given)
     assert prompt.text == chat(SHAPES["messages"]).text == chat("\ufeff" + json.dumps(given) + "\r\n").text
-    assert chat(Draft(read_request(given)).value).text == prompt.text
     fitted = fit(prompt, max_tokens=len(prompt) - 1)
     assert chat(fitted.request).text == fitted.prompt.text == chat([system("S"), user("Q")], tools=[tool()]).text
     assert fitted.request.keys() == given.keys()
@@ -194,7 +192,6 @@ ODD_MESSAGES = st.lists(st.builds(dict.__or__, st.sampled_from(MESSAGES), FIELDS
 def test_any_json_gives_a_prompt_or_a_message(tiny_bpe, tekken, messages, more, is_native):
     try:
         request = read_request({"messages": messages} | more)
-        read_request(Draft(request).value)
         prompt = tekken.chat(request) if is_native else tiny_bpe.chat(request, template=AGENT)
         assert all(warning.message for warning in prompt.warnings + fit(prompt, max_tokens=5).prompt.warnings)
     except ExplorerError:
@@ -234,14 +231,3 @@ def test_fit_never_parts_a_call_from_a_late_result(chat):
     messages = [user(OLD), calling("c"), user("Well?"), result("c", "Warm"), assistant("A"), user("Q")]
     prompt = chat(messages)
     assert fit(prompt, max_tokens=len(prompt) - 1).request == [user("Q")]
-
-
-def test_editing_keeps_what_it_does_not_show():
-    image = {"type": "image_url", "image_url": {"url": "data:x"}}
-    request = read_request({"seed": 1, "messages": [user([image, {"type": "text", "text": "a"}]) | {"name": "n"}]})
-    draft = Draft(request)
-    draft.set_text(0, "b")
-    assert draft.value == {"seed": 1, "messages": [user([image, {"type": "text", "text": "b"}]) | {"name": "n"}]}
-    keys = ["chat_template_kwargs", "a"]
-    assert with_setting(read_request(with_setting(request, keys, False)), keys, None) == request.source
-    assert read_request(with_setting(request, keys, False)).conversation.variables == {"a": False}

@@ -1,11 +1,16 @@
 """Address a value inside JSON, and change it without touching or copying the rest."""
 
-from collections.abc import Iterable, Mapping
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
 from typing import Any
 
 from explorer.core.wording import shorten
 
 JsonPath = tuple[str | int, ...]
+DECODER = json.JSONDecoder()
+SEPARATORS = re.compile("[\ufeff \t\r\n,:]+")
 
 
 def place_of(path: JsonPath) -> str:
@@ -49,3 +54,41 @@ def with_values(value: Any, changes: Mapping[JsonPath, Any]) -> Any:
         if children[step] is None:
             del children[step]
     return list(children.values()) if isinstance(value, list) else children
+
+
+def span_of(text: str, path: JsonPath) -> tuple[int, int] | None:
+    """Where a value is written in valid JSON, or None if it isn't.
+
+    >>> span_of('{"a": [1, "two"]}', ("a", 1))
+    (10, 15)
+    """
+    span = None
+    start = _after_separators(text, 0)
+    for step in path:
+        # Of two equal keys the last counts, as in json.loads.
+        span = dict(_members(text, start)).get(step)
+        if span is None:
+            return None
+        start = span[0]
+    return span
+
+
+def _members(text: str, start: int) -> Iterator[tuple[str | int, tuple[int, int]]]:
+    if text[start] not in "{[":
+        return
+    position = _after_separators(text, start + 1)
+    for number in count():
+        if text[position] in "}]":
+            return
+        key: str | int = number
+        if text[start] == "{":
+            key, key_end = DECODER.raw_decode(text, position)
+            position = _after_separators(text, key_end)
+        end = DECODER.raw_decode(text, position)[1]
+        yield key, (position, end)
+        position = _after_separators(text, end)
+
+
+def _after_separators(text: str, position: int) -> int:
+    found = SEPARATORS.match(text, position)
+    return found.end() if found else position
