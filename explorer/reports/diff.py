@@ -7,21 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from explorer.analysis.diff import Diff, Finding
-from explorer.analysis.diff.causes import code_point_names, quoted
+from explorer.analysis.diff import Diff
+from explorer.analysis.diff.findings import IdDifference
+from explorer.analysis.diff.traces import code_point_names, quoted
 from explorer.analysis.parting import common_ends
 from explorer.analysis.pipeline_tables import label
+from explorer.core.wording import counted
 from explorer.reports.blocks import Block, Code, Facts, Heading, Literally, Pieces, Table, Text
 from explorer.reports.compare import (
     CHARACTERS_SHOWN,
     CONTEXT,
     TOKENS_SHOWN,
-    counted,
     id_list,
     named,
     shortened,
     token_pieces,
 )
+from explorer.reports.diff_chats import chats_bug_lines, chats_json, chats_report, chats_summary
 
 ROWS_SHOWN = 12
 KINDS_SHOWN = 12
@@ -29,13 +31,13 @@ LINES_SHOWN = 40
 
 
 def diff_json(diff: Diff) -> dict[str, Any]:
-    def finding(each: Finding) -> dict[str, Any]:
+    def finding(each: IdDifference) -> dict[str, Any]:
         return asdict(each) | {
             "a_tokens": each.a_ids and diff.a.convert_ids_to_tokens(each.a_ids),
             "b_tokens": each.b_ids and diff.b.convert_ids_to_tokens(each.b_ids),
         }
 
-    tokens, rules = diff.vocabulary, diff.rules
+    tokens, changes = diff.vocabulary, diff.model_changes
     return {
         "a": named(diff.a) | {"vocab_size": diff.a.vocab_size, "tokens_seen": diff.tokens_seen[0]},
         "b": named(diff.b) | {"vocab_size": diff.b.vocab_size, "tokens_seen": diff.tokens_seen[1]},
@@ -52,11 +54,12 @@ def diff_json(diff: Diff) -> dict[str, Any]:
             "only_b_tokens": diff.b.convert_ids_to_tokens(tokens.only_b),
             "moved": np.column_stack([tokens.moved, tokens.a_to_b[tokens.moved]]).tolist(),
         },
-        "merges": {"only_a": len(rules.only_a), "only_b": len(rules.only_b), "reordered": len(rules.reordered)},
-        "rescored": len(rules.rescored),
+        "merges": {"only_a": len(changes.only_a), "only_b": len(changes.only_b), "reordered": len(changes.reordered)},
+        "rescored": len(changes.rescored),
         "settings": [asdict(setting) | {"same": setting.same} for setting in diff.settings],
         "added_tokens": [asdict(setting) for setting in diff.added_tokens],
         "template_changes": diff.template_changes,
+        **chats_json(diff),
     }
 
 
@@ -64,26 +67,30 @@ def diff_report(diff: Diff) -> list[Block]:
     blocks = diff_summary(diff)
     for number, finding in enumerate(diff.findings[:KINDS_SHOWN], 1):
         blocks += finding_report(diff, finding, number)
-    return blocks + diff_details(diff)
+    return blocks + chats_report(diff) + diff_details(diff)
 
 
 def diff_summary(diff: Diff) -> list[Block]:
     sides = [(name, f"{side.name} ({side.info.format})") for name, side in (("A", diff.a), ("B", diff.b))]
-    blocks: list[Block] = [Facts(sides), Text(_verdict(diff), "warning" if diff.differs else "good")]
+    blocks: list[Block] = [Facts(sides)]
+    if diff.differs:
+        blocks.append(Text(_verdict(diff), "warning"))
+    else:
+        blocks.append(Text(_verdict(diff), "plain" if diff.chat_differs else "good"))
     tokens = diff.vocabulary
     if (tokens.shared - len(tokens.moved)) * 2 < min(diff.a.vocab_size, diff.b.vocab_size):
         blocks.append(Text("Most ids mean something else to the other side, so neither can stand in for the other."))
-    # These change what a model is sent or where it stops, though no probe's ids show it.
-    unseen = [row.name for row in diff.settings if not row.same and row.name.startswith(("Chat", "bos_", "eos_"))]
-    if not diff.differs and any(map(len, [tokens.only_a, tokens.only_b, *vars(diff.rules).values()])):
+    if not diff.differs and any(map(len, [tokens.only_a, tokens.only_b, *vars(diff.model_changes).values()])):
         blocks.append(Text("Some tokens, merges or scores differ, though no probe showed it: see Vocabulary."))
-    if unseen:
-        blocks.append(Text(f"Also different, under Settings: {', '.join(unseen)}.", "warning"))
-    return blocks
+    if diff.template_changes and not diff.chats:
+        blocks.append(
+            Text("The chat templates are worded differently, though no conversation showed it: see Settings.")
+        )
+    return blocks + chats_summary(diff)
 
 
-def finding_report(diff: Diff, finding: Finding, number: int) -> list[Block]:
-    blocks: list[Block] = [Heading(f"{number}. {finding.title}{' (in your text)' * finding.in_your_text}")]
+def finding_report(diff: Diff, finding: IdDifference, number: int) -> list[Block]:
+    title = f"{finding.title} (in your text)" if finding.in_your_text else finding.title
     rows: list[tuple[str, str | Literally | Pieces]] = []
     if (text := finding.text) is not None:
         size = counted(len(text), "character")
@@ -96,16 +103,16 @@ def finding_report(diff: Diff, finding: Finding, number: int) -> list[Block]:
         if ids:
             near = np.array(ids[skipped:])
             marked = range(start - skipped, min(len(near) - end, TOKENS_SHOWN))
-            since = f" from token {skipped:,}" * bool(skipped)
+            since = f" from token {skipped:,}" if skipped else ""
             rows += [(f"{name} tokens{since}", token_pieces(side, near, marked)), (f"{name} ids{since}", id_list(near))]
         else:
             rows.append((f"{name} tokens", "an error" if ids is None else "none"))
     if finding.others:
         rows.append(("Others like it", ", ".join(map(quoted, finding.others))))
-    return [*blocks, Text(finding.why), Facts(rows)]
+    return [Heading(f"{number}. {title}"), Text(finding.why), Facts(rows)]
 
 
-def bug_report(diff: Diff, finding: Finding) -> str:
+def bug_report(diff: Diff, finding: IdDifference) -> str:
     """One finding as Markdown. The input is a JSON string, which no editor or form will normalize."""
     lines = [f"Input: {json.dumps(finding.text)}"]
     for name, side, ids in (("A", diff.a, finding.a_ids), ("B", diff.b, finding.b_ids)):
@@ -115,8 +122,19 @@ def bug_report(diff: Diff, finding: Finding) -> str:
         lines.append(f"{name}, {side.name} ({side.info.format}): {result}")
     if finding.stage != "inserted":
         lines.append("Inserted tokens, such as BOS, are left out.")
-    block = "\n".join([finding.why, *lines])
-    return f"{finding.title}\n\n{textwrap.indent(block, '    ')}\n"
+    return _markdown(diff, finding.title, [finding.why, *lines])
+
+
+def chat_bug_report(diff: Diff) -> str:
+    sides = [f"{name} is {side.name} ({side.info.format})." for name, side in (("A", diff.a), ("B", diff.b))]
+    return _markdown(diff, "Chat prompts or stop tokens differ", [*sides, *chats_bug_lines(diff)])
+
+
+def _markdown(diff: Diff, title: str, lines: list[str]) -> str:
+    """Each side's notes follow, since one such as a missing `tokenizer.ggml.pre` is often the cause."""
+    notes = [f"Note on {name}: {note}" for name, side in (("A", diff.a), ("B", diff.b)) for note in side.info.notes]
+    block = textwrap.indent("\n".join([*lines, *notes]), "    ")
+    return f"{title}\n\n{block}\n"
 
 
 def diff_details(diff: Diff) -> list[Block]:
@@ -146,7 +164,7 @@ def _verdict(diff: Diff) -> str:
 
 
 def _vocabulary(diff: Diff) -> list[Block]:
-    tokens, rules, a, b = diff.vocabulary, diff.rules, diff.a, diff.b
+    tokens, changes, a, b = diff.vocabulary, diff.model_changes, diff.a, diff.b
     renumbered = (
         f"{quoted(label(a.vocabulary, token_id))} {token_id} → {tokens.a_to_b[token_id]}"
         for token_id in tokens.moved[:CONTEXT].tolist()
@@ -158,15 +176,15 @@ def _vocabulary(diff: Diff) -> list[Block]:
         ("Only in B", len(tokens.only_b), token_pieces(b, tokens.only_b, most=5)),
     ]
     for name, side, merges in (
-        ("Merges of shared tokens only in A", a, rules.only_a),
-        ("Merges of shared tokens only in B", b, rules.only_b),
-        ("Merges next to a change of order", a, rules.reordered),
+        ("Merges of shared tokens only in A", a, changes.only_a),
+        ("Merges of shared tokens only in B", b, changes.only_b),
+        ("Merges next to a change of order", a, changes.reordered),
     ):
         if len(merges):
             halves = (map(quoted, token_pieces(side, merge).texts) for merge in merges[:CONTEXT])
             rows.append((name, len(merges), ", ".join(map(" + ".join, halves))))
-    if len(rules.rescored):
-        rows.append(("Shared, with another score", len(rules.rescored), token_pieces(a, rules.rescored, most=5)))
+    if len(changes.rescored):
+        rows.append(("Shared, with another score", len(changes.rescored), token_pieces(a, changes.rescored, most=5)))
     return [Heading("Vocabulary"), Table(["By their bytes", "Count", "Such as"], rows)]
 
 
@@ -188,4 +206,6 @@ def _settings(diff: Diff) -> list[Block]:
 
 
 def _more(count: int, what: str) -> list[Block]:
-    return [Text(f"And {counted(count, f'more {what}')}, which the JSON form lists.", "quiet")] * (count > 0)
+    if count <= 0:
+        return []
+    return [Text(f"And {counted(count, f'more {what}')}, which the JSON form lists.", "quiet")]

@@ -6,11 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import explorer
-from explorer.analysis.diff import diff
+from explorer.analysis.diff import diff, diff_in_worker
+from explorer.analysis.diff.chats import CONVERSATIONS, compare_chats
 from explorer.analysis.diff.overlap import overlap
 from explorer.analysis.diff.shrinking import shrink
 from explorer.core import limits
 from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.progress import no_progress
+from explorer.reports.diff import bug_report, chat_bug_report
 from tests.support import tiny
 from tests.support.llama_cpp import write_bert
 
@@ -209,7 +212,7 @@ def test_listing_every_way_to_make_a_token_is_no_difference(planted):
         merges.insert(merges.index(["qr", "w"]) + 1, ["q", "rw"])
 
     result = planted(add_spare, source=lambda: tiny.byte_bpe(["qrw", "rw"]))
-    assert not result.differs and not len(result.rules.only_b)
+    assert not result.differs and not len(result.model_changes.only_b)
     assert all(each.same for each in result.settings)
 
 
@@ -243,8 +246,47 @@ def test_the_command_exits_0_without_claiming_proof_and_shows_settings(command, 
     done = command("diff", a, b)
     assert done.status == 0
     assert "probes. That is evidence, not proof." in done.out
-    assert "Also different, under Settings: eos_token, Chat template default." in done.out
+    assert (
+        "The chat prompts differ on 6 of 6 conversations.\nOnly A stops at <|im_end|>. Only B stops at <s>." in done.out
+    )
+    assert command("diff", a, b, "--strict").status == 1
+    assert command("diff", a, a, "--strict").status == 0
     assert "\n-two\n+three\n" in done.out
+
+
+@pytest.mark.parametrize(
+    ("template", "conversations"),
+    [
+        ("{# a comment #}" + tiny.CHATML.replace("m.role", "m['role']"), []),
+        ("{% if tools %}{{ tools | tojson }}{% endif %}" + tiny.CHATML, ["tools", "a tool call and its result"]),
+        (tiny.CHATML.replace("m.content", "m.content | trim"), ["several turns", "a finished conversation"]),
+        (
+            "{% if messages[0].role == 'system' %}{{ raise_exception('no') }}{% endif %}" + tiny.CHATML,
+            ["a system prompt"],
+        ),
+        ("{% for", list(CONVERSATIONS)),
+        (None, list(CONVERSATIONS)),
+    ],
+)
+def test_templates_are_compared_by_what_they_render(folder, template, conversations):
+    a = explorer.load(folder("a", original(), chat_template=tiny.CHATML))
+    b = explorer.load(folder("b", original(), chat_template=template))
+    assert [each.conversation for each in compare_chats(a, b, no_progress)] == conversations
+
+
+def test_a_stop_token_that_only_the_generation_config_names_is_missed(folder):
+    source, converted = (folder(name, original(), eos_token="<s>") for name in "ab")
+    ids = [explorer.load(source).engine.token_id(token) for token in ("<s>", "<|im_end|>")]
+    (source / "generation_config.json").write_text(json.dumps({"eos_token_id": ids}))
+    result = diff(explorer.load(source), explorer.load(converted))
+    assert (result.differs, result.stops.only_a, result.stops.only_b) == (False, ["<|im_end|>"], [])
+    assert "(from eos_token_id in generation_config.json)" in chat_bug_report(result)
+
+
+def test_a_bug_report_has_each_sides_notes(folder):
+    a, b = explorer.load(folder("a", original())), explorer.load(folder("b", original(), swap_ids("j", "k")))
+    result = diff_in_worker(a, replace(b, info=replace(b.info, notes=("No pre.",))), [], progress=no_progress)
+    assert bug_report(result, result.findings[0]).endswith("\n    Note on B: No pre.\n")
 
 
 def test_the_command_exits_1_with_json(command, folder, tmp_path):

@@ -1,60 +1,23 @@
-"""Say why two tokenizers give other ids for a short text, by finding the first stage at which they part."""
+"""Say why two tokenizers give other ids for a short text, by finding the first stage at which they differ."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from explorer.analysis.diff.merges_and_scores import Rules
-from explorer.analysis.diff.mismatches import REFUSED, Side, Trials
+from explorer.analysis.diff.merges_and_scores import ModelChanges
+from explorer.analysis.diff.normalizers import normalizer_title
 from explorer.analysis.diff.probes import is_assigned
-from explorer.analysis.explain.model_steps import Merging, Steps, model_steps
+from explorer.analysis.diff.symptoms import ProbeRunner
+from explorer.analysis.diff.traces import HAN, BothWays, Trace, class_of, code_point_names, quoted
+from explorer.analysis.explain.model_steps import Merging
 from explorer.analysis.parting import common_ends
-from explorer.analysis.pipeline_tables import label, model_table
+from explorer.analysis.pipeline_tables import model_table
 from explorer.core.offsets.tiling import WHOLE_WORD, tile
 from explorer.core.text import visible
 
 Stage = Literal["inserted", "ids", "refusal", "added", "normalizer", "split", "unknown", "vocabulary", "model"]
-#: By Unicode's general category, or its first letter.
-CLASSES = {
-    "L": "letters",
-    "M": "combining marks",
-    "N": "digits",
-    "P": "punctuation or symbols",
-    "S": "punctuation or symbols",
-    "Z": "whitespace",
-    "C": "control or format characters",
-    "Cn": "new or unassigned characters",
-    "Co": "private-use characters",
-}
-HAN = "Han characters"
-
-
-def _without_marks(text: str) -> str:
-    return "".join(char for char in unicodedata.normalize("NFD", text) if unicodedata.category(char) != "Mn")
-
-
-def _first_code_points(text: str) -> str:
-    return "".join(unicodedata.normalize("NFD", char)[0] for char in unicodedata.normalize("NFC", text))
-
-
-#: What a normalizer may do, from the narrowest description on.
-REWRITES: dict[str, Callable[[str], str]] = {
-    "lowercases": str.lower,
-    "composes characters (NFC)": partial(unicodedata.normalize, "NFC"),
-    "decomposes characters (NFD)": partial(unicodedata.normalize, "NFD"),
-    "strips accents": _without_marks,
-    "lowercases and strips accents": lambda text: _without_marks(text).lower(),
-    "keeps only the first code point of a decomposed character": _first_code_points,
-    "replaces compatibility characters (NFKC)": partial(unicodedata.normalize, "NFKC"),
-    "replaces compatibility characters (NFKD)": partial(unicodedata.normalize, "NFKD"),
-    "reads ▁ as a space": lambda text: text.replace("▁", " "),
-    "turns other whitespace into spaces": partial(re.sub, r"\s", " "),
-}
 
 
 @dataclass(frozen=True)
@@ -66,61 +29,16 @@ class Cause:
     why: str
 
 
-class Reading:
-    """What one side makes of a text at each stage."""
-
-    def __init__(self, side: Side, text: str) -> None:
-        self.side, self.label = side, side.label
-        self.engine, self.vocabulary = side.tokenizer.engine, side.tokenizer.vocabulary
-        self.ids = side.encode([text])[0]
-        self.refused = REFUSED in self.ids
-        self.stream = self.engine.stream("" if self.refused else text)
-        # A GGUF's WordPiece starts each word with a space mark. That is notation, as ## is, and not part of the text.
-        marks = self.stream.word_starts[:0]
-        if self.engine.algorithm in WHOLE_WORD and self.vocabulary.notation.space_mark:
-            marks = np.setdiff1d(self.stream.word_starts, self.stream.added_starts)
-        self.data = np.delete(np.frombuffer(self.stream.data, np.uint8), marks).tobytes()
-        self.text = visible(self.data)
-        self.word_starts = self.stream.word_starts - np.searchsorted(marks, self.stream.word_starts)
-
-    def spelled(self, token_id: int) -> str:
-        return quoted(label(self.vocabulary, token_id))
-
-    def steps(self, start: int, end: int) -> Steps | None:
-        """How the model arrived at tokens `start:end`."""
-        first, last = tile(self.engine, self.ids, self.stream)[[start, end]].tolist()
-        words = [*self.stream.word_starts, len(self.stream.data)]
-        data, ids = self.stream.data[first:last], self.ids[start:end].tolist()
-        return model_steps(self.engine, data, ids, starts=first in words, ends=last in words)
-
-
-Pairs = list[tuple[Reading, Reading]]
-
-
-def cause_of(text: str, trials: Trials, rules: Rules) -> Cause:
-    a, b = Reading(trials.a, text), Reading(trials.b, text)
-    return next(_causes(text, [(a, b), (b, a)], rules))
-
-
-def quoted(text: str) -> str:
-    r"""A text in a sentence, with what can't be seen spelled out.
-
-    >>> print(quoted("e\u0301 \n"))
-    "e\u0301 \n"
-    """
-    shown = (ascii(c)[1:-1] if unicodedata.category(c)[0] in "CMZ" else c for c in text[:40])
-    return f'"{"".join(shown)}{"…" * (len(text) > 40)}"'
-
-
-def code_point_names(text: str) -> str:
-    return " ".join(f"U+{ord(char):04X}" for char in text[:8]) + " …" * (len(text) > 8)
+def cause_of(text: str, runner: ProbeRunner, changes: ModelChanges) -> Cause:
+    a, b = Trace(runner.a, text), Trace(runner.b, text)
+    return next(_causes(text, [(a, b), (b, a)], changes))
 
 
 def renumbered(spelled: str, a_id: int, b_id: int) -> Cause:
     return Cause("ids", "The same token has another id", f"{spelled} is {a_id} in A and {b_id} in B.")
 
 
-def _causes(text: str, pairs: Pairs, rules: Rules) -> Iterator[Cause]:
+def _causes(text: str, pairs: BothWays, changes: ModelChanges) -> Iterator[Cause]:
     a, b = pairs[0]
     for one, other in pairs:
         if one.refused:
@@ -134,10 +52,10 @@ def _causes(text: str, pairs: Pairs, rules: Rules) -> Iterator[Cause]:
         yield _normalizer(text, pairs)
     yield from _split(pairs)
     yield from _vocabulary(pairs)
-    yield from _model(pairs, rules)
+    yield from _model(pairs, changes)
 
 
-def _added(pairs: Pairs) -> Iterator[Cause]:
+def _added(pairs: BothWays) -> Iterator[Cause]:
     for one, other in pairs:
         for token_id in one.ids.tolist():
             token, partner = one.engine.added_tokens.get(token_id), one.side.partners[token_id]
@@ -155,53 +73,21 @@ def _added(pairs: Pairs) -> Iterator[Cause]:
             yield Cause("added", title, f"{start} {rest}.")
 
 
-def _normalizer(text: str, pairs: Pairs) -> Cause:
+def _normalizer(text: str, pairs: BothWays) -> Cause:
     a, b = pairs[0]
-    spelled_out = not (a.text + b.text).isascii()
-    read = [
-        quoted(each.text) + f" ({code_point_names(each.text)})" * spelled_out if each.text else "nothing"
-        for each in (a, b)
-    ]
-    why = f"Before any cutting, A turns the input into {read[0]} and B into {read[1]}."
-    return Cause("normalizer", next(_rewrites(text, pairs)), why)
+
+    def described(trace: Trace) -> str:
+        if not trace.text:
+            return "nothing"
+        if (a.text + b.text).isascii():
+            return quoted(trace.text)
+        return f"{quoted(trace.text)} ({code_point_names(trace.text)})"
+
+    why = f"Before any cutting, A turns the input into {described(a)} and B into {described(b)}."
+    return Cause("normalizer", normalizer_title(text, pairs), why)
 
 
-def _rewrites(text: str, pairs: Pairs) -> Iterator[str]:
-    a, b = pairs[0]
-    if "".join(a.text.split()) == "".join(b.text.split()):
-        for one, other in pairs:
-            if one.text == " " + other.text and (other.text == text or not text[:1].isspace()):
-                yield f"Only {one.label} puts a space before the text"
-        if text.strip() and len(a.stream.added_starts) + len(b.stream.added_starts):
-            yield "Whitespace next to an added token differs"
-        for one, _ in pairs:
-            if not one.text:
-                yield f"Only {one.label} drops whitespace"
-    # A side that leaves the text alone did nothing, even if the other's change can be undone.
-    changed = [(one, other) for one, other in pairs if one.text.strip(" ") != text.strip(" ")]
-    for action, rewrite in REWRITES.items():
-        for one, other in changed:
-            # Composing and decomposing agree on some characters, so ask which of the two this side does.
-            if action.endswith("C)") and "\xe9".encode() not in one.engine.stream("e\u0301").data:
-                continue
-            mine, theirs = one.text.strip(" "), other.text.strip(" ")
-            if (
-                mine != theirs
-                and rewrite(theirs).strip(" ") == mine
-                and one.text
-                and (mine or not theirs.replace("▁", "").strip())
-            ):
-                yield f"Only {one.label} {action}"
-    for one, other in changed:
-        mine, theirs = ("".join(each.text.split()) for each in (one, other))
-        if (lost := [char for char in theirs if char not in mine]) and set(mine) <= set(theirs):
-            yield f"Only {one.label} drops {_class_of(lost[0])}"
-    if "".join(a.text.split()) == "".join(b.text.split()):
-        yield "Whitespace is kept differently"
-    yield "Characters are rewritten differently"
-
-
-def _split(pairs: Pairs) -> Iterator[Cause]:
+def _split(pairs: BothWays) -> Iterator[Cause]:
     """A cut between words matters where the other side has a token across it, or marks a word's first token."""
     for one, other in pairs:
         data = one.data
@@ -210,7 +96,7 @@ def _split(pairs: Pairs) -> Iterator[Cause]:
             cuts = np.setdiff1d(cuts, tile(other.engine, other.ids, other.stream))
         for cut in cuts[:1].tolist():
             before, after = visible(data[:cut]), visible(data[cut:])
-            left, right = _class_of(before[-1]), _class_of(after[0])
+            left, right = class_of(before[-1]), class_of(after[0])
             place = f"between {left} and {right}" if left != right else f"inside a run of {left}"
             place = f"next to {HAN}" if HAN in (left, right) else place
             why = (
@@ -223,7 +109,7 @@ def _split(pairs: Pairs) -> Iterator[Cause]:
             yield Cause("split", f"Only {one.label} splits words {place}", why)
 
 
-def _vocabulary(pairs: Pairs) -> Iterator[Cause]:
+def _vocabulary(pairs: BothWays) -> Iterator[Cause]:
     for one, other in pairs:
         for token_id in one.ids[one.side.partners[one.ids] < 0].tolist():
             if token_id != one.vocabulary.unknown_id:
@@ -246,13 +132,13 @@ def _vocabulary(pairs: Pairs) -> Iterator[Cause]:
             yield Cause("unknown", f"{one.label} gives more unknown tokens", why)
 
 
-def _model(pairs: Pairs, rules: Rules) -> Iterator[Cause]:
+def _model(pairs: BothWays, changes: ModelChanges) -> Iterator[Cause]:
     a, b = pairs[0]
     same = "Both have these tokens and see the same words"
     if a.engine.algorithm != b.engine.algorithm:
         yield Cause("model", "The algorithms differ", f"{same}, but A is {a.engine.algorithm}, B {b.engine.algorithm}.")
     yield from _merges(pairs)
-    for token_id in np.intersect1d(rules.rescored, [*a.ids, *b.side.partners[b.ids]]).tolist():
+    for token_id in np.intersect1d(changes.rescored, [*a.ids, *b.side.partners[b.ids]]).tolist():
         yield Cause("model", "Tokens have other scores", f"{same}, but they score {a.spelled(token_id)} differently.")
     if a.engine.algorithm == "Unigram":
         a_score, b_score = (model_table(each.engine).scores.take(each.ids, mode="clip").sum() for each in (a, b))
@@ -261,11 +147,11 @@ def _model(pairs: Pairs, rules: Rules) -> Iterator[Cause]:
     yield Cause("model", "The models choose other tokens", f"{same}, but they choose differently among them.")
 
 
-def _merges(pairs: Pairs) -> Iterator[Cause]:
+def _merges(pairs: BothWays) -> Iterator[Cause]:
     """Replay both sides' merges over the tokens that differ, up to the first merge that only one of them makes."""
     a, b = pairs[0]
     start, tail = common_ends(a.side.partners[a.ids], b.ids)
-    made: dict[Reading, list[tuple[int, int]]] = {}
+    made: dict[Trace, list[tuple[int, int]]] = {}
     for one, other in pairs:
         steps = one.steps(start, len(one.ids) - tail)
         if not isinstance(steps, Merging):
@@ -285,10 +171,3 @@ def _merges(pairs: Pairs) -> Iterator[Cause]:
                 )
     if sentences:
         yield Cause("model", "Merges apply in another order", f"{' first, while '.join(sentences)} first.")
-
-
-def _class_of(char: str) -> str:
-    if unicodedata.name(char, "").startswith(("CJK UNIFIED", "CJK COMPATIBILITY")):
-        return HAN
-    category = "Z" if char.isspace() and char not in "\x1c\x1d\x1e\x1f" else unicodedata.category(char)
-    return CLASSES.get(category) or CLASSES[category[0]]

@@ -10,15 +10,14 @@ from explorer.analysis.pipeline_tables import model_table
 from explorer.core.engine import Engine
 from explorer.core.vocabulary import Ints
 
-#: How many changed tokens or merges of each sort get probes of their own, and how many rivals each merge meets.
-SUSPECTS = 60
-RIVALS = 100
+#: How many of the merges that compete with a changed one are tried against it, on each side of it.
+MOST_COMPETING = 100
 # Files hold scores as 32-bit floats, 64-bit floats or decimals.
 SCORE_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
-class Rules:
+class ModelChanges:
     """How two models differ on the tokens that they share. A merge is a row of the two ids that it joins."""
 
     #: The merges that the other side lacks.
@@ -30,10 +29,10 @@ class Rules:
     rescored: Ints
 
 
-def compare_rules(a: Engine, b: Engine, tokens: Overlap) -> Rules:
+def compare_models(a: Engine, b: Engine, tokens: Overlap) -> ModelChanges:
     a_merges, b_merges = _merges(a), _merges(b)
     if not (len(a_merges) and len(b_merges)):
-        return Rules(a_merges[:0], a_merges[:0], a_merges[:0], _rescored(a, b, tokens))
+        return ModelChanges(a_merges[:0], a_merges[:0], a_merges[:0], _rescored(a, b, tokens))
     in_b, in_a = tokens.a_to_b[a_merges], tokens.b_to_a[b_merges]
     a_pairs, b_pairs = (merges[:, 0] << 32 | merges[:, 1] for merges in (in_b, b_merges))
     _, a_ranks, b_ranks = np.intersect1d(a_pairs, b_pairs, return_indices=True)
@@ -43,16 +42,18 @@ def compare_rules(a: Engine, b: Engine, tokens: Overlap) -> Rules:
     a_ranks, b_ranks = a_ranks[order], b_ranks[order]
     # Files list the several merges that make one token in any order.
     other_token = np.diff(model_table(a).merges[a_ranks, 2]) != 0
-    falls = np.flatnonzero((np.diff(b_ranks) < 0) & other_token)
-    return Rules(only_a, only_b, a_merges[a_ranks[np.union1d(falls, falls + 1)]], np.zeros(0, np.int64))
+    out_of_order = np.flatnonzero((np.diff(b_ranks) < 0) & other_token)
+    return ModelChanges(
+        only_a, only_b, a_merges[a_ranks[np.union1d(out_of_order, out_of_order + 1)]], np.zeros(0, np.int64)
+    )
 
 
-def contests(engine: Engine, merge: Ints) -> list[bytes]:
+def competing_merges(engine: Engine, merge: Ints) -> list[bytes]:
     """For a merge of x and y: each wxy where w and x merge too, and each xyz where y and z do."""
     left, right, _ = model_table(engine).merges.T
     bytes_of = engine.vocabulary.bytes_of
     joined = bytes_of(merge[0]) + bytes_of(merge[1])
-    before, after = left[right == merge[0]][:RIVALS], right[left == merge[1]][:RIVALS]
+    before, after = left[right == merge[0]][:MOST_COMPETING], right[left == merge[1]][:MOST_COMPETING]
     return [bytes_of(w) + joined for w in before.tolist()] + [joined + bytes_of(z) for z in after.tolist()]
 
 

@@ -36,11 +36,11 @@ def overlap(a: Vocabulary, b: Vocabulary) -> Overlap:
     """Pair `Ġthe` with `▁the`. Of tokens with the same bytes, such as `A` and `<0x41>`, like goes with like first."""
     a_to_b, b_to_a = np.full(len(a), UNMATCHED), np.full(len(b), UNMATCHED)
 
-    def left() -> tuple[Ints, Ints]:
+    def unpaired() -> tuple[Ints, Ints]:
         return np.flatnonzero(a.present & (a_to_b == UNMATCHED)), np.flatnonzero(b.present & (b_to_a == UNMATCHED))
 
     def pair(a_keys: Sequence[bytes], b_keys: Sequence[bytes]) -> None:
-        a_left, b_left = left()
+        a_left, b_left = unpaired()
         waiting = {b_keys[token_id]: token_id for token_id in b_left[::-1].tolist()}
         partners = np.array([waiting.pop(a_keys[token_id], UNMATCHED) for token_id in a_left.tolist()], np.int64)
         a_to_b[a_left] = partners
@@ -56,7 +56,7 @@ def overlap(a: Vocabulary, b: Vocabulary) -> Overlap:
     # Where both sides mark it, the start of a word and its continuation are different tokens.
     if not (a.notation.continuing_prefix and b.notation.continuing_prefix):
         pair(a_bytes, b_bytes)
-    return Overlap(a_to_b, b_to_a, *left())
+    return Overlap(a_to_b, b_to_a, *unpaired())
 
 
 def all_bytes(vocabulary: Vocabulary) -> list[bytes]:
@@ -74,8 +74,10 @@ def _keys(vocabulary: Vocabulary, raw: list[bytes]) -> list[bytes]:
         for token_id, spelling in enumerate(vocabulary.spellings):
             if spelling and token_id not in vocabulary.added:
                 starts = keys[token_id] == spelling.encode() or not spelling.startswith(notation.continuing_prefix)
-                ends = notation.word_suffix and spelling.endswith(notation.word_suffix)
-                keys[token_id] = b" " * bool(notation.continuing_prefix and starts) + raw[token_id] + b" " * bool(ends)
+                if notation.continuing_prefix and starts:
+                    keys[token_id] = b" " + keys[token_id]
+                if notation.word_suffix and spelling.endswith(notation.word_suffix):
+                    keys[token_id] += b" "
     if notation.byte_fallback:
         for token_id in np.flatnonzero(vocabulary.kind_codes == Kind.BYTE.code).tolist():
             keys[token_id] += b"\xff"  # never part of UTF-8

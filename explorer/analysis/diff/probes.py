@@ -1,4 +1,4 @@
-"""Texts on which two tokenizers are likely to part, if they can."""
+"""Texts on which two tokenizers are likely to differ, if they can."""
 
 import random
 import re
@@ -8,9 +8,12 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import product
 
-from explorer.analysis.diff.overlap import all_bytes
+from explorer.analysis.diff.merges_and_scores import ModelChanges, competing_merges
+from explorer.analysis.diff.overlap import Overlap, all_bytes
 from explorer.core.tokenizer import Tokenizer
 
+#: The topic of the texts that the caller gives.
+YOUR_TEXT = "your text"
 SPACES = " \t\n\r\v\f\x85\xa0\u1680\u2003\u2009\u2028\u2029\u202f\u3000"
 INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u202e\u2060\ufe0f\ufeff\ufffd\ue000\U000e0041\U0010ffff"
 ACCENTED = "é café Ångström naïve İstanbul ıI Straße ǅ ΟΔΟΣ ά й Tiếng Việt が パン 한국어 क़ আো ﬁ ｆｕｌｌ ｶﾞ ½ x² ™ …"
@@ -25,17 +28,37 @@ CODE = (
     "https://example.com/a?b=1&c=%20 me@example.com C:\\dir {\"a\":[1,2]} ``a'' “a” a—b ▁ ▁a a▁b Ġa ##a a</w> <0x41>"
 )
 NUMBERS = "3.14159 1,234,567 -42 1e-10 0x1F 2024-01-31 12:30:45 $5.00 50% v1.2.3 a1b22c333 1st ١٢٣٤ १२३४ １２３４ Ⅻ ①②"
-# One or two of each class of character that split patterns tell apart. A pattern's faults show in short rows of them.
-ATOMS = [" ", "\n", "\r", "\t", "a", "s", "T", "1", "'", ".", "/"]
-MORE_ATOMS = [*ATOMS, "  ", "the", "The", "LL", "000", "(", "_", "-", '"', "$", "é", "\u0301", "\xa0", "中", "。", "🙂"]
+# One or two of each class of character that split patterns tell apart. A pattern's faults show in short runs of them.
+CLASS_SAMPLES = [" ", "\n", "\r", "\t", "a", "s", "T", "1", "'", ".", "/"]
+MORE_CLASS_SAMPLES = [
+    *CLASS_SAMPLES,
+    "  ",
+    "the",
+    "The",
+    "LL",
+    "000",
+    "(",
+    "_",
+    "-",
+    '"',
+    "$",
+    "é",
+    "\u0301",
+    "\xa0",
+    "中",
+    "。",
+    "🙂",
+]
 LENGTHS = [*range(1, 20), 31, 32, 33, 64, 65, 100, 101, 129, 201, 257, 513, 1025]
 # Few vocabularies merge these with anything, yet a split pattern keeps each in one word with its own class.
-GUARDS = {"L": "ǂ", "M": "ǂ", "N": "߉", "Z": "\u1680", "C": "\u1680"}
-GUARD = "⸘"
+WORD_FILLERS = {"L": "ǂ", "M": "ǂ", "N": "߉", "Z": "\u1680", "C": "\u1680"}
+SYMBOL_FILLER = "⸘"
 CONTINUATIONS = bytes(range(0x80, 0xC0))
 MOST_TOKENS = 300_000
 MIXTURES = 20_000
 COMPLETIONS = 12
+#: How many changed tokens or merges of each sort get probes of their own.
+MOST_CHANGES = 60
 
 
 @cache
@@ -59,7 +82,10 @@ def built_in() -> dict[str, list[str]]:
         "control characters": _placed([*map(chr, [*range(0x20), *range(0x7F, 0xA0)]), *INVISIBLE]),
         "code and punctuation": _placed([*CODE.split(), *map("".join, product(string.punctuation, repeat=2))]),
         "long runs": [char * length for char in "aA-=.*#中" for length in LENGTHS],
-        "character classes": [*map("".join, product(MORE_ATOMS, repeat=3)), *map("".join, product(ATOMS, repeat=4))],
+        "character classes": [
+            *map("".join, product(MORE_CLASS_SAMPLES, repeat=3)),
+            *map("".join, product(CLASS_SAMPLES, repeat=4)),
+        ],
         f"Unicode {unicodedata.unidata_version}": _sweep(),
     }
     return {topic: list(dict.fromkeys(texts)) for topic, texts in topics.items()}
@@ -75,7 +101,7 @@ def of_special_tokens(a: Tokenizer, b: Tokenizer) -> list[str]:
 
 
 def of_vocabularies(a: Tokenizer, b: Tokenizer) -> list[str]:
-    """Each token alone and inside a longer word, then random rows of tokens.
+    """Each token alone and inside a longer word, then random runs of tokens.
 
     Alone is not enough: some models look a whole word up before they merge, and others put a space before it.
     A vocabulary of more than MOST_TOKENS is sampled evenly.
@@ -85,28 +111,42 @@ def of_vocabularies(a: Tokenizer, b: Tokenizer) -> list[str]:
     seen: set[tuple[bytes, bool]] = set()
     for side in (a, b):
         byte_level = side.vocabulary.notation.byte_level
-        guard = "9" if side.vocabulary.notation.continuing_prefix else GUARDS["L"]
+        filler = "9" if side.vocabulary.notation.continuing_prefix else WORD_FILLERS["L"]
         tokens = all_bytes(side.vocabulary)[:: len(side.vocabulary) // MOST_TOKENS + 1]
         new = [raw for raw in tokens if raw and (raw, byte_level) not in seen]
         seen.update((raw, byte_level) for raw in new)
         alone = [text for raw in new for text in _completed(raw, rng)]
         texts |= dict.fromkeys(alone)
         if byte_level:
-            texts |= dict.fromkeys(text + GUARDS.get(unicodedata.category(text[-1])[0], GUARD) for text in alone)
+            texts |= dict.fromkeys(
+                text + WORD_FILLERS.get(unicodedata.category(text[-1])[0], SYMBOL_FILLER) for text in alone
+            )
         else:
-            texts |= dict.fromkeys(text[1:] if text[0] == " " else guard + text for text in alone)
+            texts |= dict.fromkeys(text[1:] if text[0] == " " else filler + text for text in alone)
         for _ in range(MIXTURES // 2 if alone else 0):
             # Cubed, since the commonest tokens come first.
             texts["".join(alone[int(rng.random() ** 3 * len(alone))] for _ in range(4))] = None
     return list(texts)
 
 
-def around(suspects: Iterable[bytes]) -> list[str]:
-    """Many settings for the few pieces of text whose merges or scores differ."""
+def of_changes(a: Tokenizer, b: Tokenizer, tokens: Overlap, changes: ModelChanges) -> list[str]:
+    """Many settings for the few tokens whose id, merges or score differ."""
+    changed = []
+    for side, ids in ((a, tokens.only_a), (b, tokens.only_b), (a, tokens.moved), (a, changes.rescored)):
+        changed += map(side.vocabulary.bytes_of, ids[:MOST_CHANGES].tolist())
+    competing = []
+    for side, merges in ((a, changes.only_a), (b, changes.only_b), (a, changes.reordered)):
+        for merge in merges[:MOST_CHANGES]:
+            changed.append(b"".join(map(side.vocabulary.bytes_of, merge)))
+            competing += [raw.decode(errors="ignore") for raw in competing_merges(side.engine, merge)]
+    return _among_neighbours(changed) + competing
+
+
+def _among_neighbours(tokens: Iterable[bytes]) -> list[str]:
     rng = random.Random(0)
-    neighbours = ["", *string.printable, *GUARDS.values(), GUARD]
+    neighbours = ["", *string.printable, *WORD_FILLERS.values(), SYMBOL_FILLER]
     texts: list[str] = []
-    for raw in suspects:
+    for raw in tokens:
         texts += _completed(raw, rng, tries=200, any_character=True)
         for text in _completed(raw, rng, tries=1):
             texts += [text + each for each in [*neighbours, text]] + [each + text for each in neighbours]

@@ -21,7 +21,7 @@ TOKEN_FLAGS = ("special", "lstrip", "rstrip", "single_word", "normalized")
 
 
 @dataclass(frozen=True)
-class Setting:
+class SettingPair:
     name: str
     a: str
     b: str
@@ -31,27 +31,31 @@ class Setting:
         return self.a == self.b
 
 
-def settings(a: Tokenizer, b: Tokenizer) -> list[Setting]:
+def settings(a: Tokenizer, b: Tokenizer) -> list[SettingPair]:
     return _side_by_side(_described(a), _described(b))
 
 
-def added_tokens(a: Tokenizer, b: Tokenizer) -> list[Setting]:
+def added_tokens(a: Tokenizer, b: Tokenizer) -> list[SettingPair]:
     """The special and added tokens whose id or flags differ, or that one side lacks."""
     normalizes = any(steps(side.engine.spec().normalizer) for side in (a, b))
     flags = [flag for flag in TOKEN_FLAGS if normalizes or flag != "normalized"]
-    first, second = (
-        {
-            token.content: ", ".join([f"id {token_id}", *(flag for flag in flags if getattr(token, flag))])
-            for token_id, token in side.engine.added_tokens.items()
-        }
-        for side in (a, b)
-    )
-    for side, own, other in ((a, first, second), (b, second, first)):
-        for content in other.keys() - own.keys():
-            if (token_id := side.engine.token_id(content)) is not None:
-                own[content] = f"id {token_id}, not matched in text"
-    rows = [row for row in _side_by_side(first, second) if not row.same]
-    return sorted(rows, key=lambda row: (int((row.b if row.a == NONE else row.a)[3:].split(",")[0]), row.name))
+
+    def described(side: Tokenizer, other: Tokenizer) -> dict[str, tuple[int, str]]:
+        """By a token's text: its id, and how it is matched."""
+        tokens = {}
+        for token in other.engine.added_tokens.values():
+            if (token_id := side.engine.token_id(token.content)) is not None:
+                tokens[token.content] = token_id, f"id {token_id}, not matched in text"
+        for token_id, token in side.engine.added_tokens.items():
+            words = [f"id {token_id}", *(flag for flag in flags if getattr(token, flag))]
+            tokens[token.content] = token_id, ", ".join(words)
+        return tokens
+
+    first, second = described(a, b), described(b, a)
+    ids = {content: token_id for content, (token_id, _) in (second | first).items()}
+    a_words, b_words = ({content: words for content, (_, words) in side.items()} for side in (first, second))
+    rows = [row for row in _side_by_side(a_words, b_words) if not row.same]
+    return sorted(rows, key=lambda row: (ids[row.name], row.name))
 
 
 def template_changes(a: Tokenizer, b: Tokenizer) -> dict[str, list[str]]:
@@ -64,8 +68,8 @@ def template_changes(a: Tokenizer, b: Tokenizer) -> dict[str, list[str]]:
     }
 
 
-def _side_by_side(a: dict[str, str], b: dict[str, str]) -> list[Setting]:
-    return [Setting(name, a.get(name, NONE), b.get(name, NONE)) for name in a | b]
+def _side_by_side(a: dict[str, str], b: dict[str, str]) -> list[SettingPair]:
+    return [SettingPair(name, a.get(name, NONE), b.get(name, NONE)) for name in a | b]
 
 
 def _described(tokenizer: Tokenizer) -> dict[str, str]:

@@ -28,7 +28,10 @@ def _rounds(text: str) -> Iterator[list[str]]:
     length = len(text)
     if 1 < length <= ALL_PARTS_UP_TO:
         parts = [text[start : start + size] for size in range(1, length) for start in range(length - size + 1)]
-        yield list(dict.fromkeys(parts + _without(text, 1) + _without(text, 2) * (length > 2)))
+        parts += _without(text, 1)
+        if length > 2:
+            parts += _without(text, 2)
+        yield list(dict.fromkeys(parts))
         return
     sizes = [length >> shift for shift in range(1, length.bit_length())]
     for size in sizes:
