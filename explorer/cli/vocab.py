@@ -13,12 +13,15 @@ from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports import vocabulary as reports
 from explorer.reports.blocks import Block, Text
+from explorer.reports.health import health_report
 
 FILTERS = ("kind", "script", "min_length", "max_length")
+ROWS = 20
 
 
 def vocab_options(parser: ArgumentParser) -> None:
-    parser.add_argument("query", nargs="?", default="", help="text to find within tokens, in either case")
+    add = parser.add_argument
+    add("query", nargs="?", default="", help="text to find within tokens, in either case")
     common.tokenizer_options(parser)
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--regex", dest="by", action="store_const", const="regex", help="the query is an expression")
@@ -26,47 +29,72 @@ def vocab_options(parser: ArgumentParser) -> None:
     instead.add_argument("--show", type=int, metavar="ID", help="describe one token")
     instead.add_argument("--stats", action="store_true", help="count the tokens by script and by length")
     instead.add_argument("--health", action="store_true", help="look for faults")
-    parser.add_argument("--kind", help=", ".join(search.TOKEN_KINDS))
-    parser.add_argument("--script", help="such as Devanagari, Han, Digits or Emoji")
-    parser.add_argument("--min-length", type=int, metavar="N", help="in characters")
-    parser.add_argument("--max-length", type=int, metavar="N")
-    parser.add_argument("--order", choices=search.ORDERS, default="match", help="default: the closest match first")
-    parser.add_argument("--limit", type=int, default=20, metavar="N", help="how many to list, 0 for all (default: 20)")
+    add("--strict", action="store_true", help="with --health, exit with status 1 on a fault")
+    add("--kind", help=", ".join(search.TOKEN_KINDS))
+    add("--script", help="such as Devanagari, Han, Digits or Emoji")
+    add("--min-length", type=int, metavar="N", help="in characters")
+    add("--max-length", type=int, metavar="N")
+    add("--order", choices=search.ORDERS, default="match", help="default: the closest match first")
+    add("--limit", type=int, metavar="N", help=f"how many to list, 0 for all (default: {ROWS} in a table, else all)")
+    add("--format", choices=("table", "ids", "logit-bias"), default="table", help="the last two print JSON")
+    add("--bias", type=float, metavar="N", help="for logit-bias: from -100, which bans a token, to 100")
 
 
-def vocab(args: Namespace) -> None:
-    is_search = args.show is None and not args.stats and not args.health
-    if not is_search and (args.query or any(getattr(args, name) is not None for name in FILTERS)):
-        raise ExplorerError("--show, --stats and --health take no query or filter. Run the search separately.")
-    if args.limit < 0:
-        raise ExplorerError(f"--limit can't be {args.limit}. Give 0 for all, or a higher number.")
+def vocab(args: Namespace) -> int:
+    _check_options(args)
     tokenizer = common.chosen_tokenizer(args)
-    result, blocks = _search(tokenizer, args) if is_search else _describe(tokenizer, args)
+    tokenizer.require_ids("look at a vocabulary")
+    if args.health:
+        findings = health(tokenizer)
+        _write(args, tokenizer, {"findings": list(map(asdict, findings))}, health_report(tokenizer, findings))
+        return int(args.strict and any(finding.is_fault for finding in findings))
+    if args.stats:
+        counts = {"scripts": script_counts(tokenizer.engine), "lengths": length_counts(tokenizer.engine)}
+        _write(args, tokenizer, counts, reports.stats_report(tokenizer))
+    elif args.show is not None:
+        token = search.details(tokenizer, args.show)
+        blocks = reports.details_report(tokenizer, token) + reports.merges_report(tokenizer, token)
+        _write(args, tokenizer, reports.details_json(token), blocks)
+    else:
+        _search(args, tokenizer)
+    return 0
+
+
+def _check_options(args: Namespace) -> None:
+    is_search = args.show is None and not args.stats and not args.health
+    has_filter = any(getattr(args, name) is not None for name in FILTERS)
+    if not is_search and (args.query or has_filter or args.format != "table"):
+        raise ExplorerError("--show, --stats and --health take no query, filter or --format. Search separately.")
+    if args.strict and not args.health:
+        raise ExplorerError("--strict goes with --health. Add it.")
+    if (args.format == "logit-bias") != (args.bias is not None):
+        raise ExplorerError("--format logit-bias and --bias go together. Give both, such as --bias -100 to ban tokens.")
+    if args.limit is not None and args.limit < 0:
+        raise ExplorerError(f"--limit can't be {args.limit}. Give 0 for all, or a higher number.")
+
+
+def _search(args: Namespace, tokenizer: Tokenizer) -> None:
+    filters = {name: getattr(args, name) for name in FILTERS}
+    found = search.search(tokenizer, args.query, by=args.by or "text", order=args.order, **filters)
+    # An export is whole unless a limit is given: a ban on only the first 20 tokens would look as if it worked.
+    limit = ROWS if args.limit is None and args.format == "table" else args.limit
+    shown = found[: limit or None].tolist()
+    if args.format == "ids":
+        write_json(shown)
+    elif args.format == "logit-bias":
+        write_json(reports.logit_bias(shown, args.bias))
+    elif args.json:
+        write_json({"tokenizer": tokenizer.name, "count": len(found), "tokens": reports.token_rows(tokenizer, shown)})
+    else:
+        summary = f"{len(found):,} of {tokenizer.vocab_size:,} tokens."
+        if len(shown) < len(found):
+            summary += " --limit 0 lists them all."
+        table = [reports.token_table(tokenizer, shown)] if shown else []
+        write_report([*table, Text(summary, "quiet")])
+
+
+def _write(args: Namespace, tokenizer: Tokenizer, result: dict[str, Any], blocks: list[Block]) -> None:
     if args.json:
         write_json({"tokenizer": tokenizer.name, **result})
     else:
         write_report(blocks)
-
-
-def _search(tokenizer: Tokenizer, args: Namespace) -> tuple[dict[str, Any], list[Block]]:
-    filters = {name: getattr(args, name) for name in FILTERS}
-    found = search.search(tokenizer, args.query, by=args.by or "text", order=args.order, **filters)
-    shown = found[: args.limit or None].tolist()
-    if args.json:
-        return {"count": len(found), "tokens": reports.token_rows(tokenizer, shown)}, []
-    rest = " --limit 0 lists them all." * (len(shown) < len(found))
-    summary = Text(f"{len(found):,} of {tokenizer.vocab_size:,} tokens.{rest}", "quiet")
-    return {}, [reports.token_table(tokenizer, shown), summary] if shown else [summary]
-
-
-def _describe(tokenizer: Tokenizer, args: Namespace) -> tuple[dict[str, Any], list[Block]]:
-    if args.health:
-        findings = health(tokenizer)
-        return {"findings": [asdict(finding) for finding in findings]}, reports.health_report(tokenizer, findings)
-    if args.stats:
-        counts = {"scripts": script_counts(tokenizer.engine), "lengths": length_counts(tokenizer.engine)}
-        return counts, reports.stats_report(tokenizer)
-    token = search.details(tokenizer, args.show)
-    return reports.details_json(token), reports.details_report(tokenizer, token) + reports.merges_report(
-        tokenizer, token
-    )

@@ -1,20 +1,23 @@
-"""A vocabulary's tokens, one token, its make-up and its health."""
+"""A vocabulary's tokens, one token, and its make-up."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from explorer.analysis.health import Finding
 from explorer.analysis.pipeline_tables import label
 from explorer.analysis.search import Details
 from explorer.analysis.search.catalog import SCRIPTS, catalog, length_counts, script_counts
+from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import KINDS
+from explorer.core.wording import counted
 from explorer.reports.blocks import Block, Cell, Facts, Heading, Literally, Pieces, Table, Text
 from explorer.reports.explain import merge_tree, token_pieces
 
-MERGES_SHOWN, EXAMPLES_SHOWN, VARIANTS_SHOWN = 6, 8, 20
-CAPTIONS = {"unreachable": "unreachable tokens", "duplicates": "duplicates", "past_embeddings": "tokens without a row"}
+MERGES_SHOWN = 6
+VARIANTS_SHOWN = 20
+#: The range that OpenAI's API and vLLM take.
+LARGEST_BIAS = 100
 #: Longer tokens are counted together.
 LONGEST_COUNTED = 20
 
@@ -77,7 +80,8 @@ def merges_report(tokenizer: Tokenizer, token: Details) -> list[Block]:
     if token.merges:
         rows = [(merge.rank, token_pieces(tokenizer, [merge.left, merge.right])) for merge in token.merges]
         blocks += [Heading("Merged from"), Table(["Rank", "Parts"], rows[:MERGES_SHOWN])]
-        blocks += [Text(f"And {len(rows) - MERGES_SHOWN:,} more ways.", "quiet")] * (len(rows) > MERGES_SHOWN)
+        if len(rows) > MERGES_SHOWN:
+            blocks.append(Text(f"And {counted(len(rows) - MERGES_SHOWN, 'more way')}.", "quiet"))
     return [*blocks, merge_tree(tokenizer, token.tree)] if token.tree else blocks
 
 
@@ -98,22 +102,12 @@ def stats_report(tokenizer: Tokenizer) -> list[Block]:
     return [Heading("Scripts"), scripts, Heading("Lengths"), lengths]
 
 
-def health_report(tokenizer: Tokenizer, findings: Sequence[Finding]) -> list[Block]:
-    blocks: list[Block] = []
-    for finding in findings:
-        blocks.append(Text(finding.message, "warning"))
-        if examples := finding.ids[:EXAMPLES_SHOWN]:
-            rows = [(str(n), Literally(label(tokenizer.vocabulary, n)), _cut(tokenizer, n)) for n in examples]
-            width = 3 if finding.code in ("unreachable", "duplicates") else 2
-            blocks.append(Table(["Id", "Token", "Its text becomes"][:width], [row[:width] for row in rows]))
-        if len(finding.ids) > EXAMPLES_SHOWN:
-            blocks.append(Text(f"And {len(finding.ids) - EXAMPLES_SHOWN:,} more.", "quiet"))
-    blocks = blocks or [Text("No faults found.", "good")]
-    if tokenizer.info.embedding_size is None:
-        blocks.append(Text("The files don't give the size of the embedding table, so that was not checked.", "quiet"))
-    return blocks
+def logit_bias(ids: Sequence[int], bias: float) -> dict[str, float]:
+    """As the `logit_bias` of a Chat Completions request takes it.
 
-
-def _cut(tokenizer: Tokenizer, token_id: int) -> Pieces:
-    text = tokenizer.vocabulary.bytes_of(token_id).decode(errors="replace")
-    return token_pieces(tokenizer, tokenizer.engine.encode(text).tolist())
+    >>> logit_bias([13, 7], -100.0)
+    {'13': -100, '7': -100}
+    """
+    if not -LARGEST_BIAS <= bias <= LARGEST_BIAS:
+        raise ExplorerError(f"A bias can't be {bias:g}. Give a number from -{LARGEST_BIAS} to {LARGEST_BIAS}.")
+    return dict.fromkeys(map(str, ids), int(bias) if bias == int(bias) else bias)

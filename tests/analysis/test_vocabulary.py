@@ -69,6 +69,7 @@ def test_a_slow_expression_is_stopped_and_the_next_search_works(tokenizer, monke
 
 def test_ids_and_filters(tokenizer):
     assert search(tokenizer, "[7, 3 - 5, 99999999]", by="id").tolist() == [3, 4, 5, 7]
+    assert search(tokenizer, "1,106", by="id").tolist() == [1, 106]
     assert texts(tokenizer, kind="special") == ["<s>", "<|im_start|>", "<|im_end|>"]
     assert texts(tokenizer, script="devanagari", min_length=2) == [" न", " नम", "१२"]
     assert texts(tokenizer, script="Kana") == ["日の"]

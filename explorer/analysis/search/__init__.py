@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from time import monotonic
 
 import numpy as np
@@ -44,6 +45,7 @@ def search(
     order: str = "match",
 ) -> Ints:
     """The ids of the tokens that meet every condition. Text is found anywhere in a token, in either case."""
+    tokenizer.require_ids("search a vocabulary")
     limits.SEARCH_QUERY.check(len(query))
     utf8(query)
     vocabulary, tokens = tokenizer.vocabulary, catalog(tokenizer.engine)
@@ -128,8 +130,10 @@ def _by_text(tokenizer: Tokenizer, tokens: Catalog, query: str) -> Mask:
     found = _mask(pc.match_substring(tokens.lowercase, _lower(query)))
     notation = tokenizer.vocabulary.notation
     # Spellings count only for a query that is written in them, or é would find every byte E9.
-    signs = [*("ĠĊĉ" * notation.byte_level), notation.space_mark, notation.continuing_prefix, notation.word_suffix]
-    if any(sign and sign in query for sign in [*signs, "0x"]):
+    signs = ["0x", notation.space_mark, notation.continuing_prefix, notation.word_suffix]
+    if notation.byte_level:
+        signs += ["Ġ", "Ċ", "ĉ"]
+    if any(sign and sign in query for sign in signs):
         found |= _mask(pc.match_substring(tokens.spellings, query))
     if (token_id := tokenizer.engine.token_id(query)) is not None:
         found[token_id] = True
@@ -149,12 +153,13 @@ def _distances(tokenizer: Tokenizer, tokens: Catalog, ids: Ints, query: str) -> 
 
 def _by_id(count: int, query: str) -> Mask:
     found = np.zeros(count, bool)
-    # 21,831 is one id, as the page writes it. A list has spaces, or parts that aren't three digits long.
-    listed = query.replace(",", "") if re.fullmatch(r"\s*[1-9]\d{0,2},\d{3}\s*", query) else query
-    for part in re.findall(r"[^\s,;\[\]()]+", re.sub(r"\s*(?:[-–:]|\.\.)\s*", "-", listed)):
+    for part in re.findall(r"[^\s,;\[\]()]+", re.sub(r"\s*(?:[-–:]|\.\.)\s*", "-", query)):
         if not (match := re.fullmatch(r"(\d{1,18})(-(\d{0,18}))?", part)):
             raise ExplorerError(f"{part[:40]!r} is not an id. Give numbers or ranges, such as 13, 100-200.")
-        found[int(match[1]) : int(match[3] or (count if match[2] else match[1])) + 1] = True
+        first, is_range, last = match.groups()
+        if not is_range:
+            last = first
+        found[int(first) : int(last) + 1 if last else None] = True
     return found
 
 
@@ -172,10 +177,10 @@ def _by_regex(texts: pa.StringArray, pattern: str) -> Mask:
             return found
         except pa.ArrowInvalid:
             pass
-    bounds = {"time": limits.SEARCH_TIME, "memory": limits.SEARCH_MEMORY}
+    bounded = partial(worker.call, matching, pattern, time=limits.SEARCH_TIME, memory=limits.SEARCH_MEMORY)
     # First on nothing, so that a half-typed expression is refused before the vocabulary is sent.
-    worker.call(matching, pattern, [], **bounds)
-    found[worker.call(matching, pattern, texts.to_pylist(), **bounds)] = True
+    bounded([])
+    found[bounded(texts.to_pylist())] = True
     return found
 
 
@@ -190,6 +195,8 @@ def _for_re2(pattern: str) -> str:
         if part[0] == "[":
             return re.sub(r"\\.", lambda escape: UNICODE_CLASSES.get(escape[0], escape[0]), part)
         members = UNICODE_CLASSES.get(part.lower())
-        return f"[{'^' * part.isupper()}{members}]" if members else part
+        if not members:
+            return part
+        return f"[^{members}]" if part.isupper() else f"[{members}]"
 
     return re.sub(r"\[(?:\\.|[^\]\\])*\]|\\.", spell, pattern)

@@ -16,6 +16,7 @@ from explorer.core.vocabulary import Ints
 from explorer.manager.jobs import Job
 from explorer.reports import vocabulary as reports
 from explorer.reports.blocks import Literally
+from explorer.reports.health import CAPTIONS, EXAMPLES_SHOWN, health_report
 from explorer.ui.framework.nodes import (
     Child,
     Node,
@@ -197,11 +198,11 @@ def _health(page: Page, tokenizer: Tokenizer) -> Child:
         return adapt.status(job, "Encoding every token")
     findings = job.result
     lists = [
-        button(f"List the {len(each.ids):,} {reports.CAPTIONS[each.code]}", list_finding, each.code)
+        button(f"List the {len(each.ids):,} {CAPTIONS[each.code]}", list_finding, each.code)
         for each in findings
-        if len(each.ids) > reports.EXAMPLES_SHOWN
+        if len(each.ids) > EXAMPLES_SHOWN
     ]
-    return [page.memo("health", job, lambda: report(reports.health_report(tokenizer, findings))), row(lists)]
+    return [page.memo("health", job, lambda: report(health_report(tokenizer, findings))), row(lists)]
 
 
 @action
@@ -243,7 +244,7 @@ def list_finding(page: Page, code: str) -> None:
         if finding.code == code:
             clear(page)
             page["health_open"], listing = False, _listing(page, tokenizer)
-            listing.ids, listing.caption = np.array(finding.ids), reports.CAPTIONS[code]
+            listing.ids, listing.caption = np.array(finding.ids), CAPTIONS[code]
 
 
 TAB = Tab("vocabulary", "Vocabulary", render, FIELDS)
