@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from explorer.core.cached import cached_property
 from explorer.core.encoding import Encoding
+from explorer.core.notebook import line_html, tokens_html
 from explorer.core.tokenizer import Tokenizer
-from explorer.core.vocabulary import Ints, edges_of, ranges
+from explorer.core.vocabulary import Ints, Kind, code_points, edges_of, ranges
+from explorer.core.wording import counted
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Stretch:
 
 
 @dataclass(frozen=True)
-class Cost:
+class RepeatedDifference:
     """A difference where it first occurs, and how often it does."""
 
     stretch: Stretch
@@ -43,6 +46,16 @@ class Cost:
     def extra(self) -> int:
         """How many more tokens B spends on it than A, over the whole text."""
         return (self.stretch.b_count - self.stretch.a_count) * self.times
+
+
+class TextCount(NamedTuple):
+    """One tokenizer's count of a text, and what it pays for a low one."""
+
+    name: str
+    tokens: int
+    unknown: int
+    #: Characters other than whitespace that are dropped, or are in an unknown token.
+    lost: int
 
 
 class Comparison:
@@ -61,10 +74,30 @@ class Comparison:
     def __repr__(self) -> str:
         return f"Comparison({len(self.a):,} and {len(self.b):,} tokens, {len(self.differences):,} differences)"
 
+    def _repr_html_(self) -> str:
+        def side(name: str, encoding: Encoding, edges: Ints) -> str:
+            is_different = np.repeat(self.differs, np.diff(edges))
+            caption = f"{name}: {encoding.tokenizer.name}, {counted(len(encoding), 'token')}"
+            return tokens_html(encoding, caption, stands_out=lambda token: bool(is_different[token]))
+
+        summary = line_html(counted(len(self.differences), "difference"))
+        return summary + side("A", self.a, self.a_edges) + side("B", self.b, self.b_edges)
+
     @property
     def ratio(self) -> float | None:
         """B's count over A's."""
         return len(self.b) / len(self.a) if len(self.a) else None
+
+    @cached_property
+    def counts(self) -> tuple[TextCount, TextCount]:
+        return count_of(self.a, self.text), count_of(self.b, self.text)
+
+    @property
+    def same_ids(self) -> bool | None:
+        """None if a side has no ids."""
+        if self.a.tokenizer.has_ids and self.b.tokenizer.has_ids:
+            return np.array_equal(self.a.ids, self.b.ids)
+        return None
 
     @cached_property
     def differs(self) -> NDArray[np.bool_]:
@@ -93,15 +126,15 @@ class Comparison:
             for index, start, end, a_start, a_end, b_start, b_end in np.column_stack(columns).tolist()
         ]
 
-    def costliest(self, limit: int = 10) -> list[Cost]:
+    def costliest(self, limit: int = 10) -> list[RepeatedDifference]:
         """The differences that move the counts furthest apart, with repeats of the same tokens taken together."""
         at = self.differences
-        prints = _mixed(_fingerprints(self.a.ids, self.a_edges, at)) + _fingerprints(self.b.ids, self.b_edges, at)
-        _, first, times = np.unique(prints, return_index=True, return_counts=True)
+        a_hashes, b_hashes = _hashes(self.a.entries, self.a_edges, at), _hashes(self.b.entries, self.b_edges, at)
+        _, first, times = np.unique(_mixed(a_hashes) + b_hashes, return_index=True, return_counts=True)
         at = at[first]
         extras = self.b_edges[at + 1] - self.b_edges[at] - self.a_edges[at + 1] + self.a_edges[at]
-        ranked = np.lexsort((at, -np.abs(extras) * times))[:limit]
-        return list(map(Cost, self.stretches(at[ranked]), times[ranked].tolist()))
+        order = np.lexsort((at, -np.abs(extras) * times))[:limit]
+        return list(map(RepeatedDifference, self.stretches(at[order]), times[order].tolist()))
 
     def _spans(self, at: Ints) -> tuple[Ints, Ints]:
         """The characters that either side's tokens cover in these stretches."""
@@ -110,7 +143,9 @@ class Comparison:
             held = np.flatnonzero(edges[at + 1] > edges[at])
             starts[held] = np.minimum(starts[held], encoding.offsets[:, 0][edges[at[held]]])
             ends[held] = np.maximum(ends[held], encoding.offsets[:, 1][edges[at[held] + 1] - 1])
-        return starts, ends
+        # Tokens inserted after the text cover none of it, even if one side's last real token ends sooner.
+        is_after_text = (self.a_edges[at] >= _body(self.a).stop) & (self.b_edges[at] >= _body(self.b).stop)
+        return np.where(is_after_text, ends, starts), ends
 
 
 def compare(
@@ -124,16 +159,29 @@ def compare(
     return Comparison(text, first, second)
 
 
-def ranked_counts(encodings: Iterable[Encoding]) -> list[tuple[str, int, int]]:
-    """Each tokenizer's name, its count and how many of those tokens are unknown, fewest tokens first."""
-    rows = [
-        (each.tokenizer.name, len(each), int(np.sum(each.ids == each.tokenizer.vocabulary.unknown_id)))
-        for each in encodings
-    ]
-    return sorted(rows, key=lambda row: row[1])
+def count_of(encoding: Encoding, text: str) -> TextCount:
+    is_unknown = encoding.kind_codes == Kind.UNKNOWN.code
+    return TextCount(encoding.tokenizer.name, len(encoding), int(is_unknown.sum()), _lost(encoding, text, is_unknown))
 
 
-def _fingerprints(ids: Ints, edges: Ints, at: Ints) -> NDArray[np.uint64]:
+def ranked(counts: Iterable[TextCount]) -> list[TextCount]:
+    """Fewest tokens first. Losing text is no saving, so those that do come last, the worst at the end."""
+    return sorted(counts, key=lambda count: (count.lost, count.tokens))
+
+
+def _lost(encoding: Encoding, text: str, is_unknown: NDArray[np.bool_]) -> int:
+    starts, ends = encoding.offsets[~is_unknown].T if is_unknown.any() else encoding.offsets.T
+    # What lies between one known token and the next was dropped, or is unknown.
+    gap_starts, gap_ends = np.append(0, ends), np.append(starts, len(text))
+    gaps = np.flatnonzero(gap_starts < gap_ends)
+    if not len(gaps):
+        return 0
+    places = ranges(gap_starts[gaps], gap_ends[gaps] - gap_starts[gaps])
+    codes, times = np.unique(code_points(text)[places], return_counts=True)
+    return sum(count for code, count in zip(codes.tolist(), times.tolist(), strict=True) if not chr(code).isspace())
+
+
+def _hashes(ids: Ints, edges: Ints, at: Ints) -> NDArray[np.uint64]:
     """A 64-bit hash of the ids in each of these stretches."""
     sizes = edges[at + 1] - edges[at]
     places = ranges(np.ones_like(sizes), sizes)

@@ -1,27 +1,37 @@
 """`compare` and `diff`."""
 
+import os
+import re
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from explorer.analysis import compare as comparing
-from explorer.analysis import diff as diffing
 from explorer.analysis.id_lists import parse_ids
 from explorer.analysis.parting import parting
+from explorer.analysis.two_texts import compare_texts
 from explorer.cli import common
 from explorer.cli.output import write_json, write_report
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports import compare as reports
-from explorer.reports.diff import diff_json, diff_report
+from explorer.reports.two_texts import text_change_json, text_change_report
+from explorer.sources import DEFAULT
+
+FILE_NAME = re.compile(r"\S*(/\S+|\.[A-Za-z]\w{0,5})")
 
 
 def compare_options(parser: ArgumentParser) -> None:
-    parser.add_argument("a", metavar="A", help=common.SOURCE_HELP)
-    parser.add_argument("b", metavar="B", nargs="?", help="another tokenizer; leave it out with --ids")
+    parser.add_argument("a", metavar="A", nargs="?", help=common.SOURCE_HELP)
+    parser.add_argument("b", metavar="B", nargs="?", help="another tokenizer; leave it out with --ids or --texts")
     common.text_options(parser)
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--ids", help="another runtime's ids for the text, in place of B; exit 1 if they differ")
     instead.add_argument("--also", action="append", default=[], metavar="SOURCE", help="count with this one too")
+    instead.add_argument(
+        "--texts", nargs=2, metavar=("OLD", "NEW"), help="compare two files, texts or chat requests under A alone"
+    )
+    parser.add_argument("-t", "--tokenizer", metavar="SOURCE", help=f"A, for --texts (default: {DEFAULT})")
+    parser.add_argument("--plain", action="store_true", help="with --texts, take two requests' JSON as plain text")
     parser.add_argument("--top", type=int, default=10, metavar="N", help="differences to list (default: %(default)s)")
     common.special_token_options(parser)
     common.split_pattern_option(parser)
@@ -31,6 +41,12 @@ def compare_options(parser: ArgumentParser) -> None:
 def compare(args: Namespace) -> int:
     if args.top < 1:
         raise ExplorerError("--top must be 1 or more.")
+    if args.texts:
+        return _compare_texts(args)
+    if args.tokenizer or args.plain:
+        raise ExplorerError("-t and --plain go with --texts. To compare two tokenizers, write `compare A B TEXT`.")
+    if args.a is None:
+        raise ExplorerError("There is nothing to compare. Name two tokenizers, or give --texts OLD NEW.")
     if args.ids is not None:
         return _check_ids(args)
     if args.b is None:
@@ -38,11 +54,13 @@ def compare(args: Namespace) -> int:
     a, b, *more = _opened(args, args.a, args.b, *args.also)
     text, options = common.given_text(args), _options(args)
     comparison = comparing.compare(a, b, text, **options)
-    counts = comparing.ranked_counts([comparison.a, comparison.b, *(each.encode(text, **options) for each in more)])
+    others = [comparing.count_of(each.encode(text, **options), text) for each in more]
+    counts = comparing.ranked([*comparison.counts, *others])
     if args.json:
         write_json(reports.comparison_json(comparison, top=args.top) | {"counts": reports.counts_json(counts)})
     else:
-        write_report(reports.comparison_report(comparison, top=args.top) + reports.counts_report(counts) * bool(more))
+        blocks = reports.comparison_report(comparison, top=args.top)
+        write_report(blocks + reports.counts_report(counts) if more else blocks)
     return 0
 
 
@@ -52,11 +70,16 @@ def diff_options(parser: ArgumentParser) -> None:
     parser.add_argument("b", metavar="B", help="the conversion or fine-tune")
     parser.add_argument("texts", metavar="TEXT", nargs="*", help="texts of your own to try besides the probes")
     parser.add_argument("-f", "--file", action="append", default=[], help="try this file's text (- is standard input)")
+    parser.add_argument("--strict", action="store_true", help="also exit with 1 if chat prompts or stop tokens differ")
     common.split_pattern_option(parser)
     common.json_option(parser)
 
 
 def diff(args: Namespace) -> int:
+    # Imported here, so that `compare` doesn't wait for them.
+    from explorer.analysis import diff as diffing
+    from explorer.reports.diff import diff_json, diff_report
+
     texts = [*map(common.typed_text, args.texts), *map(common.read_file, args.file)]
     a, b = _opened(args, args.a, args.b)
     result = diffing.diff(a, b, texts=texts)
@@ -64,7 +87,29 @@ def diff(args: Namespace) -> int:
         write_json(diff_json(result))
     else:
         write_report(diff_report(result))
-    return int(result.differs)
+    return int(result.differs or (args.strict and result.chat_differs))
+
+
+def _compare_texts(args: Namespace) -> int:
+    if args.b is not None or args.file is not None or (args.a and args.tokenizer):
+        raise ExplorerError("--texts takes one tokenizer and no other text. Write `compare -t A --texts OLD NEW`.")
+    old, new = _two_texts(*args.texts)
+    (tokenizer,) = _opened(args, args.a or args.tokenizer or DEFAULT)
+    change = compare_texts(tokenizer, old, new, as_chat=False if args.plain else None, **_options(args))
+    if args.json:
+        write_json(text_change_json(change))
+    else:
+        write_report(text_change_report(change, top=args.top))
+    return 0
+
+
+def _two_texts(old: str, new: str) -> tuple[str, str]:
+    """Both are files if either is one or is named like one, so that a mistyped name is never taken for a text."""
+    if old == new == "-":
+        raise ExplorerError("Standard input can be only one of the two texts. Give the other as a file.")
+    if any(each == "-" or os.path.exists(each) or FILE_NAME.fullmatch(each) for each in (old, new)):  # noqa: PTH110
+        return common.read_file(old), common.read_file(new)
+    return old, new
 
 
 def _check_ids(args: Namespace) -> int:

@@ -3,35 +3,43 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from explorer.analysis.compare import Comparison, Cost, Stretch
+from explorer.analysis.compare import Comparison, RepeatedDifference, Stretch, TextCount
 from explorer.analysis.parting import Parting
 from explorer.analysis.pipeline_tables import label
+from explorer.core.encoding import Encoding
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints
+from explorer.core.wording import counted, shorten
 from explorer.reports.blocks import Block, Heading, Literally, Pieces, Table, Text
 
 TOKENS_SHOWN = 12
 CHARACTERS_SHOWN = 40
 CONTEXT = 3
+#: By `Comparison.same_ids`.
+ALIKE = {
+    True: "They cut the text alike, and give the same ids.",
+    False: "They cut the text alike, but give other ids.",
+    None: "They cut the text alike.",
+}
 
 
 def comparison_json(comparison: Comparison, *, top: int = 10, limit: int | None = None) -> dict[str, Any]:
     """`top` is how many of the costliest differences to list, and `limit` how many from the text's start."""
 
-    def row(stretch: Stretch) -> dict[str, Any]:
-        sides = {"a": (comparison.a, stretch.a), "b": (comparison.b, stretch.b)}
-        return {"text": stretch.text, "char_start": stretch.char_start, "char_end": stretch.char_end} | {
-            name: {"index": at.start, "ids": encoding.ids[at].tolist(), "tokens": encoding.tokens[at]}
-            for name, (encoding, at) in sides.items()
-        }
+    def side(encoding: Encoding, tokens: slice) -> dict[str, Any]:
+        ids = encoding.ids[tokens].tolist() if encoding.tokenizer.has_ids else None
+        return {"index": tokens.start, "ids": ids, "tokens": encoding.tokens[tokens]}
 
+    def row(stretch: Stretch) -> dict[str, Any]:
+        place = {"text": stretch.text, "char_start": stretch.char_start, "char_end": stretch.char_end}
+        return place | {"a": side(comparison.a, stretch.a), "b": side(comparison.b, stretch.b)}
+
+    a_count, b_count = comparison.counts
     return {
-        "a": named(comparison.a.tokenizer) | {"count": len(comparison.a)},
-        "b": named(comparison.b.tokenizer) | {"count": len(comparison.b)},
+        "a": named(comparison.a.tokenizer) | {"count": a_count.tokens, "lost": a_count.lost},
+        "b": named(comparison.b.tokenizer) | {"count": b_count.tokens, "lost": b_count.lost},
         "ratio": comparison.ratio,
-        "same_ids": np.array_equal(comparison.a.ids, comparison.b.ids),
+        "same_ids": comparison.same_ids,
         "stretch_count": len(comparison),
         "difference_count": len(comparison.differences),
         "costliest": [
@@ -46,6 +54,7 @@ def comparison_report(comparison: Comparison, *, top: int = 10) -> list[Block]:
     blocks: list[Block] = [
         Table(["", "Tokenizer", "Tokens"], [("A", a.tokenizer.name, len(a)), ("B", b.tokenizer.name, len(b))]),
         Text(comparison_summary(comparison)),
+        *losses_report(comparison),
     ]
     if len(comparison.differences):
         blocks += [Heading("Differences that cost the most"), costliest_table(comparison, comparison.costliest(top))]
@@ -54,18 +63,25 @@ def comparison_report(comparison: Comparison, *, top: int = 10) -> list[Block]:
 
 def comparison_summary(comparison: Comparison) -> str:
     if not (count := len(comparison.differences)):
-        same = np.array_equal(comparison.a.ids, comparison.b.ids)
-        return f"They cut the text alike, {'and give the same' if same else 'but give other'} ids."
+        return ALIKE[comparison.same_ids]
     ratio = "" if comparison.ratio is None else f"B takes {comparison.ratio:.2f} times as many tokens as A. "
     return f"{ratio}They differ in {count:,} of {counted(len(comparison), 'stretch', 'stretches')}."
 
 
-def costliest_table(comparison: Comparison, costs: Sequence[Cost]) -> Table:
+def losses_report(comparison: Comparison) -> list[Block]:
+    return [
+        Text(f"{side} loses {counted(count.lost, 'character')}, unknown or dropped, so its count is low.", "warning")
+        for side, count in zip("AB", comparison.counts, strict=True)
+        if count.lost
+    ]
+
+
+def costliest_table(comparison: Comparison, costs: Sequence[RepeatedDifference]) -> Table:
     rows = [
         (
             shortened(cost.stretch.text),
-            token_pieces(comparison.a.tokenizer, comparison.a.ids[cost.stretch.a]),
-            token_pieces(comparison.b.tokenizer, comparison.b.ids[cost.stretch.b]),
+            token_pieces(comparison.a.tokenizer, comparison.a.entries[cost.stretch.a]),
+            token_pieces(comparison.b.tokenizer, comparison.b.entries[cost.stretch.b]),
             f"{cost.stretch.a_count:,} : {cost.stretch.b_count:,}",
             cost.times,
             cost.extra,
@@ -76,12 +92,14 @@ def costliest_table(comparison: Comparison, costs: Sequence[Cost]) -> Table:
     return Table(["Text", "A", "B", "A : B", "Times", "B − A", "First at"], rows)
 
 
-def counts_json(counts: Sequence[tuple[str, int, int]]) -> list[dict[str, Any]]:
-    return [{"tokenizer": name, "count": count, "unknown": unknown} for name, count, unknown in counts]
+def counts_json(counts: Sequence[TextCount]) -> list[dict[str, Any]]:
+    return [
+        {"tokenizer": each.name, "count": each.tokens, "unknown": each.unknown, "lost": each.lost} for each in counts
+    ]
 
 
-def counts_report(counts: Sequence[tuple[str, int, int]]) -> list[Block]:
-    return [Heading("All counts"), Table(["Tokenizer", "Tokens", "Unknown"], counts)]
+def counts_report(counts: Sequence[TextCount]) -> list[Block]:
+    return [Heading("All counts"), Table(["Tokenizer", "Tokens", "Unknown", "Characters lost"], counts)]
 
 
 def parting_json(parting: Parting) -> dict[str, Any]:
@@ -104,7 +122,7 @@ def parting_report(parting: Parting) -> list[Block]:
     for name, ids in (("Ours", parting.ours.ids), ("Theirs", parting.theirs)):
         near = ids[start : index + CONTEXT + 1]
         rows.append((name, len(ids), token_pieces(tokenizer, near, [index - start]), id_list(near)))
-    where = f"The ids part from {tokenizer.name}'s at token {index:,}, character {parting.char_start:,}."
+    where = f"The ids differ from {tokenizer.name}'s at token {index:,}, character {parting.char_start:,}."
     return [Text(where, "warning"), Text(parting.reason), Table(["", "Count", f"From token {start:,}", "Ids"], rows)]
 
 
@@ -120,16 +138,15 @@ def token_pieces(tokenizer: Tokenizer, ids: Ints, marked: Sequence[int] = (), *,
         return label(vocabulary, token_id) if known else f"no id {token_id}"
 
     texts = [shortened(shown(token_id)).text for token_id in ids[:most].tolist()]
-    return Pieces(texts + ["…"] * (len(ids) > most), list(marked))
+    if len(ids) > most:
+        texts.append("…")
+    return Pieces(texts, list(marked))
 
 
 def id_list(ids: Ints) -> str:
-    return " ".join(map(str, ids[:TOKENS_SHOWN].tolist())) + " …" * (len(ids) > TOKENS_SHOWN)
+    listed = " ".join(map(str, ids[:TOKENS_SHOWN].tolist()))
+    return f"{listed} …" if len(ids) > TOKENS_SHOWN else listed
 
 
 def shortened(text: str) -> Literally:
-    return Literally(text if len(text) <= CHARACTERS_SHOWN else f"{text[:CHARACTERS_SHOWN]}…")
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
+    return Literally(shorten(text, CHARACTERS_SHOWN))

@@ -56,7 +56,8 @@ def test_stretches_cover_both_streams_exactly_once(tokenizers, first, second, te
         if stretch.text:
             assert stretch.char_start >= position
             position = stretch.char_end
-        spans = [*result.a.offsets[stretch.a], *result.b.offsets[stretch.b]]
+        sides = ((result.a, stretch.a), (result.b, stretch.b))
+        spans = [span for side, at in sides for span in side.offsets[at][side.special_tokens_mask[at] == 0]]
         assert all(stretch.char_start <= start <= end <= stretch.char_end for start, end in spans)
     assert sum(cost.extra for cost in result.costliest(1000)) == len(result.b) - len(result.a)
 
@@ -114,6 +115,15 @@ def test_repeats_add_up_in_the_costliest(tiny_bpe, tiny_wordpiece):
     ]
 
 
+def test_tokens_inserted_after_the_text_cover_none_of_it(tiny_unigram, tiny_wordpiece):
+    assert rows(compare(tiny_unigram, tiny_wordpiece, "\0"))[-1] == ("", 1, 1, False)
+
+
+def test_a_count_that_loses_text_says_so(command, folders, tiny_bpe, tiny_wordpiece):
+    assert [count.lost for count in compare(tiny_bpe, tiny_wordpiece, "the \0 🦊🦊\n").counts] == [0, 3]
+    assert "B loses 4 characters" in command("compare", folders["bpe"], folders["unigram"], "你好世界").out
+
+
 def test_an_empty_text_has_no_ratio(tiny_bpe):
     result = compare(tiny_bpe, tiny_bpe, "")
     assert (len(result), result.ratio, result.costliest()) == (0, None, [])
@@ -133,7 +143,7 @@ def test_an_empty_text_has_no_ratio(tiny_bpe):
         (["<s>", "▁the", "▁the"], 2, "another text"),
     ],
 )
-def test_pasted_ids_part_where_they_first_differ(tiny_fallback, theirs, index, reason):
+def test_pasted_ids_are_placed_where_they_first_differ(tiny_fallback, theirs, index, reason):
     result = parting(tiny_fallback.encode("the fox"), [tiny_fallback.engine.token_id(token) for token in theirs])
     assert result.index == index
     assert reason in result.reason
@@ -162,7 +172,11 @@ def test_the_commands_json_lists_differences_and_sorted_counts(command, folders)
         ("cafe🦊", ["[UNK]"]),
         ("", ["[SEP]"]),
     ]
-    assert [list(row.values()) for row in result["counts"]] == [["wordpiece", 4, 1], ["unigram", 8, 1], ["bpe", 9, 0]]
+    assert [list(row.values()) for row in result["counts"]] == [
+        ["bpe", 9, 0, 0],
+        ["unigram", 8, 1, 1],
+        ["wordpiece", 4, 1, 5],
+    ]
 
 
 def test_the_command_checks_pasted_ids(command, folders, tiny_fallback):
