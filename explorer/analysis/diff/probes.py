@@ -131,7 +131,7 @@ def of_vocabularies(a: Tokenizer, b: Tokenizer) -> list[str]:
 
 def of_changes(a: Tokenizer, b: Tokenizer, tokens: Overlap, changes: ModelChanges) -> list[str]:
     """Many settings for the few tokens whose id, merges or score differ."""
-    changed = []
+    changed: list[bytes] = []
     for side, ids in ((a, tokens.only_a), (b, tokens.only_b), (a, tokens.moved), (a, changes.rescored)):
         changed += map(side.vocabulary.bytes_of, ids[:MOST_CHANGES].tolist())
     competing = []

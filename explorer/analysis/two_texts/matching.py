@@ -82,7 +82,8 @@ def _paired(old: Hashes, new: Hashes) -> tuple[Ints, Ints]:
     def places(hashes: Hashes, counts: Ints, chosen: Ints) -> Ints:
         is_chosen = np.zeros(len(counts), bool)
         is_chosen[chosen] = True
-        return np.argsort(hashes, kind="stable")[np.repeat(is_chosen, counts)]
+        by_hash: Ints = np.argsort(hashes, kind="stable")
+        return by_hash.compress(np.repeat(is_chosen, counts))
 
     old_places, new_places = places(old, old_counts, in_old[as_often]), places(new, new_counts, in_new[as_often])
     by_old_place = np.argsort(old_places)

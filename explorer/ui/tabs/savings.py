@@ -66,7 +66,7 @@ class RewritePreview:
         texts = page[self.subject.field], self.new_text(page)
         return page.memo(
             "savings change",
-            (tokenizer, texts, options),
+            (tokenizer, texts, repr(options)),
             lambda: TextChange(*(self.subject.version(tokenizer, text, options) for text in texts)),
         )
 
