@@ -1,8 +1,8 @@
-"""A conversation as the model receives it: its tokens, where they go, and whether they fit."""
+"""A conversation as the model receives it: its tokens, where they go, and whether they fit.
 
-from explorer.chat.checks import ChatWarning
-from explorer.chat.chunks import Chunk, split
-from explorer.chat.fitting import Fit, fit
-from explorer.chat.prompt import Part, Prompt, render
+__init__.pyi lists the public names. Each is imported on first use, so that a template's worker loads none of them.
+"""
 
-__all__ = ["ChatWarning", "Chunk", "Fit", "Part", "Prompt", "fit", "render", "split"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,16 +1,19 @@
 """What is silently going wrong in a prompt."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
+from explorer.chat.conversation import function_of
+from explorer.chat.parts import CountedPrompt
+from explorer.chat.rendering.templated import TemplateFormat
+from explorer.chat.template_faults import cut_markers_message, missing_stop_message, template_faults
 from explorer.core.vocabulary import Kind
-
-if TYPE_CHECKING:
-    from explorer.chat.prompt import Prompt
+from explorer.core.wording import counted, first_few, shorten
 
 #: These describe the template, and apply however well the request is written.
 QUIET_CODES = ("system-inserted", "double-bos")
@@ -32,54 +35,101 @@ class ChatWarning:
     token: int | None = None
 
 
-def warnings(prompt: "Prompt") -> Iterator[ChatWarning]:
-    for check in (
-        _over_budget,
-        _tools_ignored,
-        _dropped,
-        _control_tokens,
-        _prefix_changed,
-        _system_inserted,
-        _double_bos,
-    ):
-        yield from check(prompt)
+def warnings(prompt: CountedPrompt) -> Iterator[ChatWarning]:
+    # What a vendor does with a request isn't published, so there is nothing to check.
+    if not prompt.is_estimate:
+        for check in CHECKS:
+            yield from check(prompt)
 
 
-def notes(prompt: "Prompt") -> Iterator[str]:
-    if uncounted := prompt.request.uncounted:
-        listed = ", ".join(f"{count:,} {kind} part{'s' * (count > 1)}" for kind, count in uncounted.items())
-        yield f"Not counted: {listed}. The model spends tokens on them beyond any placeholder shown."
-    if isinstance(source := prompt.request.source, dict) and source.get("previous_response_id"):
-        yield "Not counted: the earlier turns that previous_response_id stands for. Put them in the input."
+def uncounted_notes(prompt: CountedPrompt) -> Iterator[str]:
+    if not prompt.uncounted:
+        return
+    listed = first_few([f"{item.place} ({item.why})" for item in prompt.uncounted], NAMES_SHOWN, separator="; ")
+    if prompt.assume is None:
+        yield f"Not counted: {listed}. So the count is a lower bound, unless a size is assumed for each."
+    else:
+        yield f"Assumed to take {counted(prompt.assume, 'token')} each: {listed}."
+
+
+def omissions(prompt: CountedPrompt) -> Iterator[str]:
+    """What the request holds and an open model is never shown. It costs nothing, and has no effect on the model."""
+    if prompt.is_estimate:
+        return
     if absent := _absent(prompt, "document"):
         yield f"Not in the prompt: {_listed(absent)}. Put the text in a message."
     if 0 < len(absent := _absent(prompt, "tool")) < len(prompt.conversation.tools or []):
         yield f"Not in the prompt: {_listed(absent)}. Check the shape of each."
-
-
-def _absent(prompt: "Prompt", kind: str) -> list[str]:
-    return [part.label for part in prompt.parts if part.kind == kind and not part.token_count]
-
-
-def _listed(names: Iterable[str]) -> str:
-    distinct: Sequence[str] = list(dict.fromkeys(names))
-    more = len(distinct) - NAMES_SHOWN
-    return ", ".join(distinct[:NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
-
-
-def _over_budget(prompt: "Prompt") -> Iterator[ChatWarning]:
-    if prompt.remaining is not None and prompt.remaining < 0:
-        largest = max(prompt.parts, key=lambda part: (part.index is not None, part.token_count))
-        reserve = f" and {prompt.reserve:,} for the reply" if prompt.reserve else ""
-        yield ChatWarning(
-            "over-budget",
-            f"The prompt's {len(prompt):,} tokens{reserve} are {-prompt.remaining:,} over the window of "
-            f"{prompt.context_window:,}. Fit it, or shorten the largest part: {largest.label}.",
-            largest.first_token,
+    if details := [*_unwritten_parameters(prompt), *(item.place for item in prompt.request.vendor_only)]:
+        yield f"Not in the prompt: {_listed(details)}. Put what the model must know in the tool's description."
+    if prompt.conversation.schema and ("schema", None) not in prompt.layout.spans:
+        yield (
+            f"Not in the prompt: the response format in {prompt.conversation.schema.place}. A server enforces it while "
+            "decoding, at no cost in tokens. If the model must read it, put it in a message."
         )
 
 
-def _tools_ignored(prompt: "Prompt") -> Iterator[ChatWarning]:
+def _unwritten_parameters(prompt: CountedPrompt) -> Iterator[str]:
+    """Templates that write tools in a syntax of their own often stop at the first level of the schema."""
+    spans = prompt.survey.spans
+    written: dict[int, str] = {}
+    for number, span in enumerate(spans if prompt.conversation.tools else ()):
+        if span.field.kind == "tool":
+            # Up to its neighbours, since where a tool starts and ends is known only to within a few words.
+            start = spans[number - 1].end if number else 0
+            end = spans[number + 1].start if number + 1 < len(spans) else len(prompt.text)
+            written[span.field.position] = written.get(span.field.position, "") + prompt.text[start:end]
+    for index, text in written.items():
+        parameters = function_of((prompt.conversation.tools or [])[index]).get("parameters")
+        for what, words in _schema_words(parameters):
+            spellings = (json.dumps(words, ensure_ascii=ascii_only)[1:-1] for ascii_only in (False, True))
+            if words not in text and not any(spelling in text for spelling in (*spellings, repr(words)[1:-1])):
+                yield f"{what} {shorten(words, 30)!r} of {prompt.conversation.label('tool', index)}"
+
+
+def _schema_words(schema: Any) -> Iterator[tuple[str, str]]:
+    """The names, descriptions and allowed values in a JSON schema, at any depth."""
+    if isinstance(schema, list):
+        for each in schema:
+            yield from _schema_words(each)
+    elif isinstance(schema, dict):
+        for key, value in schema.items():
+            if key == "properties" and isinstance(value, dict):
+                yield from (("the parameter", name) for name in value)
+                yield from _schema_words(list(value.values()))
+            elif key == "description" and isinstance(value, str):
+                yield "the description", value.strip()
+            elif key == "enum" and isinstance(value, list):
+                yield from (("the value", each) for each in value if isinstance(each, str))
+            else:
+                yield from _schema_words(value)
+
+
+def _absent(prompt: CountedPrompt, kind: str) -> list[str]:
+    if not (prompt.conversation.tools or prompt.conversation.documents):
+        return []
+    return [part.label for part in prompt.parts if part.kind == kind and part.first_token is None]
+
+
+def _listed(names: Iterable[str]) -> str:
+    return first_few(list(dict.fromkeys(names)), NAMES_SHOWN)
+
+
+def _template_faults(prompt: CountedPrompt) -> Iterator[ChatWarning]:
+    if not isinstance(prompt.format, TemplateFormat):
+        return
+    faults = template_faults(prompt.format)
+    if faults.missing_stop_id is not None:
+        places = np.flatnonzero(prompt.ids == faults.missing_stop_id)
+        message = missing_stop_message(prompt.tokenizer, faults.missing_stop_id)
+        yield ChatWarning("stop-token-missing", message, int(places[-1]) if len(places) else None)
+    if markers := [marker for marker in faults.cut_markers if marker in prompt.text]:
+        start = min(map(prompt.text.index, markers))
+        token = prompt.tokens_in([(start, start + 1)])[0].start
+        yield ChatWarning("markers-not-tokens", cut_markers_message(prompt.tokenizer, markers), token)
+
+
+def _tools_ignored(prompt: CountedPrompt) -> Iterator[ChatWarning]:
     if 0 < len(absent := _absent(prompt, "tool")) == len(prompt.conversation.tools or []):
         yield ChatWarning(
             "tools-ignored",
@@ -88,7 +138,7 @@ def _tools_ignored(prompt: "Prompt") -> Iterator[ChatWarning]:
         )
 
 
-def _dropped(prompt: "Prompt") -> Iterator[ChatWarning]:
+def _dropped(prompt: CountedPrompt) -> Iterator[ChatWarning]:
     for what, (noun, advice) in DROPPED.items():
         fields = [field for field in prompt.survey.dropped if field.what == what]
         if names := _listed(prompt.conversation.label("message", field.position) for field in fields):
@@ -96,30 +146,28 @@ def _dropped(prompt: "Prompt") -> Iterator[ChatWarning]:
             yield ChatWarning("content-dropped", f"The {noun} of {names} doesn't reach the prompt. {advice}")
 
 
-def _control_tokens(prompt: "Prompt") -> Iterator[ChatWarning]:
+def _control_tokens(prompt: CountedPrompt) -> Iterator[ChatWarning]:
     source, added, texts = prompt.format.source, prompt.tokenizer.engine.added_tokens, prompt.survey.texts
     if source is None:
         # An encoding with no template encodes each text as plain text.
         return
     codes = prompt.encoding.kind_codes
     places = np.flatnonzero((codes == Kind.SPECIAL.code) | (codes == Kind.ADDED.code))
-    control = [
-        token_id
-        for token_id in np.unique(prompt.ids[places]).tolist()
-        if (token := added.get(token_id)) and token.content.strip() and (token.special or token.content in source)
-    ]
-    is_control = np.isin(prompt.ids, control)
     found: dict[tuple[str, int], dict[str, int]] = {}
-    for (start, end, field), window in zip(texts, prompt.tokens_in(texts), strict=True):
-        if not is_control[window].any():
+    edges = places.searchsorted([(window.start, window.stop) for window in prompt.tokens_in(texts)]).tolist()
+    for (start, end, field), (first, after) in zip(texts, edges, strict=True):
+        if first == after:
             continue
         is_reply = field.kind == "message" and prompt.conversation.messages[field.position]["role"] == "assistant"
-        ids, firsts = np.unique(np.where(is_control[window], prompt.ids[window], -1), return_index=True)
-        for token_id, first in zip(ids[ids >= 0].tolist(), firsts[ids >= 0].tolist(), strict=True):
-            content = added[token_id].content
+        inside = places[first:after]
+        ids, firsts = np.unique(prompt.ids[inside], return_index=True)
+        for token_id, place in zip(ids.tolist(), inside[firsts].tolist(), strict=True):
+            token = added.get(token_id)
+            if not (token and token.content.strip() and (token.special or token.content in source)):
+                continue
             # A marker beside the text overlaps it too, if it swallows whitespace.
-            if content in prompt.text[start:end] and not (is_reply and OWN_MARKERS.search(content)):
-                found.setdefault((field.kind, field.position), {}).setdefault(content, window.start + first)
+            if token.content in prompt.text[start:end] and not (is_reply and OWN_MARKERS.search(token.content)):
+                found.setdefault((field.kind, field.position), {}).setdefault(token.content, place)
     if found:
         names = _listed(prompt.conversation.label(*owner) for owner in found)
         tokens = _listed(content for contents in found.values() for content in contents)
@@ -131,26 +179,26 @@ def _control_tokens(prompt: "Prompt") -> Iterator[ChatWarning]:
         )
 
 
-def _prefix_changed(prompt: "Prompt") -> Iterator[ChatWarning]:
-    if not prompt.survey.divergence or prompt.format.is_estimate:
+def _prefix_changed(prompt: CountedPrompt) -> Iterator[ChatWarning]:
+    if not prompt.survey.divergence:
         return
     position, was = prompt.survey.divergence
-    token = min(prompt.tokens_in([(position, position + 1)])[0].start, len(prompt) - 1)
+    token = min(prompt.tokens_in([(position, position + 1)])[0].start, len(prompt.encoding) - 1)
     messages = [span for span in prompt.survey.texts if span.field.kind == "message"]
     span = next((span for span in messages if span.end > position), None)
-    where = ""
+    where, missed = "", len(prompt.encoding) - token
     if span:
         where = f", {'in' if span.start < position else 'before'} {prompt.conversation.label(*span.field[:2])}"
     yield ChatWarning(
         "prefix-changed",
         f"The previous turn's prompt differs from this one at token {token:,}{where}: it had {was[:30]!r}, "
         f"and this has {prompt.text[position : position + 30]!r}. A prefix cache misses the last "
-        f"{len(prompt) - token:,} tokens: budget for them, or use a template that leaves earlier turns as they were.",
+        f"{missed:,} tokens: budget for them, or use a template that leaves earlier turns as they were.",
         token,
     )
 
 
-def _system_inserted(prompt: "Prompt") -> Iterator[ChatWarning]:
+def _system_inserted(prompt: CountedPrompt) -> Iterator[ChatWarning]:
     if inserted := prompt.survey.inserted_system_text:
         first = prompt.conversation.label("message", 0)
         has_own = prompt.conversation.messages[0]["role"] == "system"
@@ -158,11 +206,11 @@ def _system_inserted(prompt: "Prompt") -> Iterator[ChatWarning]:
         yield ChatWarning(
             "system-inserted",
             f"The template adds system text {'beside' if has_own else 'before'} {first}: "
-            f'"{inserted[:160]}{"…" * (len(inserted) > 160)}". {advice} to change it.',
+            f'"{shorten(inserted, 160)}". {advice} to change it.',
         )
 
 
-def _double_bos(prompt: "Prompt") -> Iterator[ChatWarning]:
+def _double_bos(prompt: CountedPrompt) -> Iterator[ChatWarning]:
     inserted = prompt.tokenizer.frame.before[:1]
     if prompt.format.source is None or not inserted:
         return
@@ -176,3 +224,6 @@ def _double_bos(prompt: "Prompt") -> Iterator[ChatWarning]:
             "pass add_special_tokens=False.",
             0,
         )
+
+
+CHECKS = (_template_faults, _tools_ignored, _dropped, _control_tokens, _prefix_changed, _system_inserted, _double_bos)

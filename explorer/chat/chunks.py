@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
-from explorer.chat.prompt import whole
+from explorer.chat.numbers import whole_number
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 
@@ -25,6 +25,8 @@ GRAPHEME = regex.compile(r"\X")
 FLAG_LETTERS = regex.compile(r"\p{Regional_Indicator}+", regex.REVERSE)
 #: Code points to go back by, to see where the characters that a reader sees begin.
 LOOK_BACK = 32
+#: Tokens on each side of the limit, within which cutting the text can change how it is tokenized.
+LOOK_AHEAD, LOOK_BEHIND = 8, 64
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,17 @@ def split(
     tokenizer: Tokenizer, text: str, *, max_tokens: int, overlap: int = 0, add_special_tokens: bool = True
 ) -> list[Chunk]:
     """Chunks that cover the text, each repeating up to `overlap` tokens of the one before."""
-    max_tokens, overlap = whole("The chunk size", max_tokens, 1), whole("The overlap", overlap, 0)
+    overlap = whole_number("The overlap", overlap, 0)
+    return list(_splitter(tokenizer, text, max_tokens, overlap, add_special_tokens).chunks(overlap))
+
+
+def first(tokenizer: Tokenizer, text: str, *, max_tokens: int, add_special_tokens: bool = True) -> Chunk:
+    """The longest start of the text that fits when encoded alone. It may end inside a word, but not a character."""
+    return _splitter(tokenizer, text, max_tokens, 0, add_special_tokens).longest_start()
+
+
+def _splitter(tokenizer: Tokenizer, text: str, max_tokens: int, overlap: int, add_special_tokens: bool) -> "_Splitter":
+    max_tokens = whole_number("The chunk size", max_tokens, 1)
     inserted = len(tokenizer.encode("", add_special_tokens=add_special_tokens))
     room = max_tokens - inserted
     if room <= overlap:
@@ -48,7 +60,7 @@ def split(
             f"A chunk of {max_tokens:,} tokens has no room for new text beside {overlap:,} of overlap and "
             f"{inserted} that the tokenizer inserts. Allow more tokens, or less overlap."
         )
-    return list(_Splitter(tokenizer, text, room, inserted).chunks(overlap))
+    return _Splitter(tokenizer, text, room, inserted)
 
 
 class _Splitter:
@@ -72,13 +84,32 @@ class _Splitter:
             if overlap:
                 start = self._overlap_start(chunk, overlap)
 
+    def longest_start(self) -> Chunk:
+        """The whole text's tokens say about where it ends. A start that ends inside a later token can still fit."""
+        last = min(self._room + LOOK_AHEAD, len(self._edges) - 1)
+        # Only the text from some tokens back is encoded for each end that is tried, so the cost is not per megabyte.
+        base_token = max(min(self._room, last) - LOOK_BEHIND, 0)
+        base = int(self._edges[base_token]) if base_token else 0
+        anchor = int(self._edges[(base_token + last) // 2]) if base_token else 0
+        before = self._size(0, anchor) - self._size(base, anchor)
+        for end in range(int(self._edges[last]), 0, -1):
+            if end < len(self._text) and self._whole_characters(0, end) != end:
+                continue
+            may_fit = end <= anchor or before + self._size(base, end) <= self._room
+            if may_fit and (size := self._size(0, end)) <= self._room:
+                return Chunk(self._text[:end], 0, end, size + self._inserted)
+        return Chunk("", 0, 0, self._inserted)
+
+    def _size(self, start: int, end: int) -> int:
+        return len(self._engine.encode(self._text[start:end]))
+
     def _chunk(self, start: int, covered: int) -> Chunk | None:
         """The whole text's tokens suggest an end. Alone, a chunk can take more, and is then cut shorter."""
         first, room = self._token_at(start), self._room
         limit = max(int(self._edges[min(first + room, len(self._edges) - 1)]), covered + 1)
         while limit > covered:
             end = limit if limit == len(self._text) else self._ending(start, covered, limit)
-            size = len(self._engine.encode(self._text[start:end]))
+            size = self._size(start, end)
             if size <= room:
                 return Chunk(self._text[start:end], start, end, size + self._inserted)
             limit = min(end - 1, max(start + (end - start) * room // size, covered + 1))
@@ -109,7 +140,7 @@ class _Splitter:
         end = chunk.char_end
         for count in range(overlap, 0, -1):
             start = self._clean_start(chunk, int(self._edges[max(self._token_at(end) - count, 0)]))
-            if len(self._engine.encode(self._text[start:end])) <= overlap:
+            if self._size(start, end) <= overlap:
                 return start
         return end
 

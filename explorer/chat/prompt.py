@@ -1,137 +1,120 @@
-"""A conversation as the model receives it."""
+"""A request as the model receives it, with its budget."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from numbers import Integral
-from typing import Any, Literal
-
-import numpy as np
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from explorer.chat import checks
-from explorer.chat.attribution.marks import Span
-from explorer.chat.conversation import Conversation, Rendered
+from explorer.chat.numbers import whole_number
+from explorer.chat.parts import CountedPrompt
 from explorer.chat.rendering.formats import Format, choose_format
 from explorer.chat.requests import Request, plain, read_request
 from explorer.core.cached import cached_property
-from explorer.core.encoding import Encoding, Run, Source
 from explorer.core.errors import ExplorerError
-from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
-from explorer.core.vocabulary import Ints, Kind
-
-PartKind = Literal["message", "tool", "document", "template", "generation_prompt"]
-IGNORED_LABEL = -100
+from explorer.core.wording import counted
 
 
-@dataclass(frozen=True)
-class Part:
-    kind: PartKind
-    #: Which message, tool or document, from 0.
-    index: int | None
-    token_count: int
-    label: str
-    #: None where it has no tokens.
-    first_token: int | None
-
-
-class Prompt:
-    def __init__(self, request: Request, format: Format, *, context_window: int | None, reserve: int) -> None:
-        self.request, self.format, self.tokenizer = request, format, format.tokenizer
-        self.context_window, self.reserve = context_window, reserve
-        self.conversation, self._notes = format.prepared(request.conversation)
-        self.survey = format.survey(self.conversation)
-        self.text = self.survey.rendered.text
-        self.encoding = encode(self.tokenizer, self.survey.rendered)
-        self.ids = self.encoding.ids
-
-    def __len__(self) -> int:
-        return len(self.ids)
+class Prompt(CountedPrompt):
+    def __init__(
+        self, request: Request, format: Format, *, context_window: int | None, reserve: int, assume: int | None = None
+    ) -> None:
+        """With no `context_window`, it is the model's."""
+        super().__init__(request, format, assume)
+        self._given_window, self.reserve = context_window, reserve
 
     def __repr__(self) -> str:
-        return f"Prompt({len(self):,} tokens, {len(self.conversation.messages):,} messages)"
+        return f"Prompt({self.size}, {counted(len(self.conversation.messages), 'message')})"
 
-    @cached_property
-    def parts(self) -> list[Part]:
-        """Each tool, document and message, then the template and the generation prompt. No token is in two."""
-        counts = np.bincount(self.part_numbers, minlength=len(self._owners)).tolist()
-        starts = np.flatnonzero(np.diff(self.part_numbers, prepend=-1))[::-1]
-        first = dict(zip(self.part_numbers[starts].tolist(), starts.tolist(), strict=True))
-        parts = []
-        for (kind, index), number in self._owners.items():
-            label = kind.replace("_", " ") if index is None else self.conversation.label(kind, index)
-            parts.append(Part(kind, index, counts[number], label, first.get(number)))
-        return parts if parts[-1].token_count else parts[:-1]
+    def _repr_html_(self) -> str:
+        from explorer.core.notebook import line_html, tokens_html
 
-    @cached_property
-    def part_numbers(self) -> Ints:
-        """For each token, its place in `parts`. One that holds any of a message's text is that message's."""
-        template = self._owners["template", None]
-        numbers = np.full(len(self), template)
-        numbers[self.tokens_in([(self.survey.generation_start, len(self.text))])[0]] = template + 1
-        self._assign(numbers, self.survey.spans)
-        # The markers inside a tool call are the template's, unless the user typed them.
-        markers = np.isin(self.encoding.kind_codes, [Kind.SPECIAL.code, Kind.ADDED.code]) & (numbers < template)
-        numbers[markers] = template
-        self._assign(numbers, self.survey.texts)
-        return numbers
+        remarks = [*(f"{warning.code}: {warning.message}" for warning in self.warnings), *self.notes]
+        return tokens_html(self.encoding, f"{self.size}, by {self.format.name}") + "".join(map(line_html, remarks[:10]))
 
-    @cached_property
-    def assistant_mask(self) -> Ints:
-        """1 for each token that a trainer would learn from."""
-        mask = np.zeros(len(self), np.int64)
-        for window in self.tokens_in(self.survey.assistant_spans):
-            mask[window] = 1
-        return mask
+    def with_request(self, request: Request, context_window: int | None = None) -> "Prompt":
+        """Another request, by the same rules and with the same budget."""
+        window = context_window or self._given_window
+        return Prompt(request, self.format, context_window=window, reserve=self.reserve, assume=self.assume)
 
     @property
-    def assistant_mask_inferred(self) -> bool:
-        """False where the template says what the assistant wrote, with `{% generation %}`."""
-        return self.survey.rendered.generated is None
+    def size(self) -> str:
+        """The count in words that say how sure it is: "at least 39 tokens"."""
+        if self.is_lower_bound:
+            return f"at least {counted(len(self), 'token')}"
+        if self.is_estimate or self.uncounted:
+            return f"about {counted(len(self), 'token')}"
+        return counted(len(self), "token")
 
-    @property
-    def labels(self) -> Ints:
-        return np.where(self.assistant_mask == 1, self.ids, IGNORED_LABEL)
+    @cached_property
+    def context_window(self) -> int | None:
+        if self._given_window is not None:
+            return self._given_window
+        if self.format.model is not None:
+            return self.format.model.context_window
+        return self.tokenizer.info.context_length
 
     @property
     def remaining(self) -> int | None:
-        """What the prompt and the reserve leave of the window. Negative when they exceed it."""
-        return None if self.context_window is None else self.context_window - len(self) - self.reserve
+        """What the prompt and the reserve leave of the window: negative when over, and None where it isn't known."""
+        if self.context_window is None:
+            return None
+        left = self.context_window - len(self) - self.reserve
+        return None if self.is_lower_bound and left >= 0 else left
 
-    def cost(self, price_per_million: float) -> float:
-        if not 0 <= price_per_million < math.inf:
-            raise ExplorerError(f"The price is {price_per_million}. Give the price of a million tokens, such as 2.5.")
-        return len(self) * price_per_million / 1e6
+    @property
+    def fits(self) -> bool | None:
+        """None where there is no window, or what is uncounted could decide it."""
+        return None if self.remaining is None else self.remaining >= 0
+
+    def cost(self, price_per_million: float | None = None) -> float | None:
+        """Of the prompt: at the given price, or in dollars at a hosted model's. None where there is neither."""
+        if price_per_million is not None:
+            return _at_price(len(self), price_per_million)
+        return self._listed_costs[0] if self._listed_costs else None
+
+    def reply_cost(self, price_per_million: float | None = None) -> float | None:
+        """Of a reply that takes the whole reserve."""
+        if price_per_million is not None:
+            return _at_price(self.reserve, price_per_million)
+        return self._listed_costs[1] if self._listed_costs else None
+
+    @cached_property
+    def _listed_costs(self) -> tuple[float, float] | None:
+        return self.format.model.price(len(self), self.reserve) if self.format.model else None
 
     @cached_property
     def warnings(self) -> list[checks.ChatWarning]:
-        return list(checks.warnings(self))
+        return [*self._over_budget(), *checks.warnings(self)]
 
     @cached_property
+    def caveats(self) -> list[str]:
+        """Estimates, corrections and what the model isn't shown, each a sentence."""
+        return [*self.layout.notes, *checks.omissions(self)]
+
+    @property
     def notes(self) -> list[str]:
-        """Estimates, corrections and whatever isn't counted, each a sentence."""
-        return [*self._notes, *checks.notes(self)]
+        """The caveats, and a sentence for `uncounted`."""
+        return [*self.caveats, *checks.uncounted_notes(self)]
 
-    def tokens_in(self, spans: Sequence[tuple[int, int] | Span]) -> list[slice]:
-        """The tokens that overlap each span of the text."""
-        starts, ends = np.array([span[:2] for span in spans], np.int64).reshape(-1, 2).T
-        token_starts, token_ends = self.encoding.offsets.T
-        first, after = np.searchsorted(token_ends, starts, "right"), np.searchsorted(token_starts, ends)
-        return list(map(slice, first.tolist(), np.where(starts < ends, after, first).tolist()))
+    def _over_budget(self) -> list[checks.ChatWarning]:
+        if self.remaining is None or self.remaining >= 0:
+            return []
+        largest = max(self.parts, key=lambda part: (part.index is not None, part.token_count))
+        reserve = f" and {self.reserve:,} for the reply" if self.reserve else ""
+        at_least = "at least " if self.is_lower_bound else ""
+        message = (
+            f"The prompt's {len(self):,} tokens{reserve} are {at_least}{-self.remaining:,} over the window of "
+            f"{self.context_window:,}. Fit it, or shorten the largest part: {largest.label}."
+        )
+        return [checks.ChatWarning("over-budget", message, largest.first_token)]
 
-    def _assign(self, numbers: Ints, spans: Sequence[Span]) -> None:
-        for span, window in zip(spans, self.tokens_in(spans), strict=True):
-            numbers[window] = self._owners[span.field.kind, span.field.position]
 
-    @cached_property
-    def _owners(self) -> dict[tuple[PartKind, int | None], int]:
-        chat = self.conversation
-        given: dict[PartKind, Any] = {"tool": chat.tools, "document": chat.documents, "message": chat.messages}
-        owners: list[tuple[PartKind, int | None]] = [
-            (k, n) for k, each in given.items() for n in range(len(each or []))
-        ]
-        owners += [("template", None), ("generation_prompt", None)]
-        return {owner: number for number, owner in enumerate(owners)}
+def _at_price(token_count: int, price_per_million: float) -> float:
+    if not 0 <= price_per_million < math.inf:
+        raise ExplorerError(f"The price is {price_per_million}. Give the price of a million tokens, such as 2.5.")
+    return token_count * price_per_million / 1e6
 
 
 def render(
@@ -145,14 +128,23 @@ def render(
     continue_final_message: bool | str = False,
     context_window: int | None = None,
     reserve: int | None = None,
+    model: str | None = None,
+    assume: int | None = None,
+    image_folder: str | Path | None = None,
+    sanitize_control_tokens: bool | None = None,
     **variables: Any,
 ) -> Prompt:
     """`messages` is a list, or a whole request in any shape that `read_request` knows. Options override its own.
 
     Unless told otherwise, the generation prompt is added, the window is the model's, and the reserve is the
-    request's max_tokens or 0.
+    request's max_tokens or 0. `model` names the hosted model whose rules count it. `assume` is how many tokens to
+    allow for each thing that can't be counted. An image given as a path is read only with an `image_folder`.
     """
-    request = messages if isinstance(messages, Request) else read_request(messages, tools=tools, documents=documents)
+    request = messages
+    if not isinstance(request, Request):
+        request = read_request(
+            messages, tools=tools, documents=documents, folder=Path(image_folder) if image_folder else None
+        )
     chat = request.conversation
     if continue_final_message and add_generation_prompt:
         raise ExplorerError("continue_final_message and add_generation_prompt exclude each other. Set one of them.")
@@ -164,36 +156,30 @@ def render(
         chat,
         # A list of tools alone is measured with an empty question, since most templates need one.
         messages=chat.messages or [{"role": "user", "content": ""}],
-        variables={**chat.variables, **plain(variables)},
+        variables={**chat.variables, **plain(variables)} if variables else chat.variables,
         add_generation_prompt=opened and not continued,
         continue_final_message=continued,
     )
-    window = tokenizer.info.context_length if context_window is None else whole("The context window", context_window, 1)
+    format = choose_format(
+        tokenizer,
+        template,
+        has_tools=chat.tools is not None,
+        model=model,
+        requested_model=request.model,
+        sanitizes=sanitize_control_tokens,
+    )
     return Prompt(
         replace(request, conversation=chat, origins=request.origins or ([],)),
-        choose_format(tokenizer, template, has_tools=chat.tools is not None),
-        context_window=window,
-        reserve=request.reserve if reserve is None else whole("The reserve", reserve, 0),
+        format,
+        context_window=None if context_window is None else whole_number("The context window", context_window, 1),
+        reserve=request.reserve if reserve is None else whole_number("The reserve", reserve, 0),
+        assume=None if assume is None else whole_number("The size to assume", assume, 0),
     )
 
 
-def whole(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ExplorerError(f"{name} is {value!r}. Give a whole number of tokens, {least} or more.")
-    return int(value)
+# For fitting.py, until it uses `with_request`.
+whole = whole_number
 
 
-def count(format: Format, conversation: Conversation) -> int:
-    """A conversation's size alone, which takes one rendering."""
-    return len(encode(format.tokenizer, format.render(conversation)))
-
-
-def encode(tokenizer: Tokenizer, rendered: Rendered) -> Encoding:
-    if rendered.pieces is None:
-        return tokenizer.encode(rendered.text, add_special_tokens=False)
-    utf8(rendered.text)
-    texts = [piece for piece in rendered.pieces if isinstance(piece, str)]
-    encoded = iter(tokenizer.engine.encode_batch(texts, split_special_tokens=True))
-    each = [next(encoded) if isinstance(piece, str) else np.array([piece]) for piece in rendered.pieces]
-    source = Source(tokenizer, rendered.text, split_special_tokens=False, ids=np.concatenate(each, dtype=np.int64))
-    return Encoding(tokenizer, [Run(source.ids, source=source, sequence=0)])
+def count(format: Format, conversation: Any) -> int:
+    return len(format.lay_out(Request(conversation, None, (), ())).encoding)

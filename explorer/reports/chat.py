@@ -1,26 +1,46 @@
-"""A prompt, a fit, a file of conversations and a split text, as blocks and as JSON."""
+"""A prompt and its fit, as blocks and as JSON."""
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from functools import cache, partial
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.chat import ChatWarning, Chunk, Fit, Part, Prompt
-from explorer.chat.checks import QUIET_CODES
+from explorer.chat.checks import QUIET_CODES, ChatWarning
 from explorer.chat.conversation import SYSTEM_ROLES, text_of
-from explorer.reports.blocks import Block, Cell, Facts, Heading, Literally, Table, Text
+from explorer.chat.fitting import Fit
+from explorer.chat.images.smaller import Smaller, smaller_size
+from explorer.chat.parts import Part
+from explorer.chat.prompt import Prompt
+from explorer.core.wording import counted as counted
+from explorer.core.wording import shorten
+from explorer.reports.blocks import Block, Cell, Facts, Heading, Table, Text
 
-GROUPS = ("system", "user", "assistant", "tool results", "tools", "documents", "template", "generation prompt")
-KIND_GROUPS = {"tool": "tools", "document": "documents", "generation_prompt": "generation prompt"}
+#: What a part of each kind counts towards. A message goes by its role.
+KIND_GROUPS = {
+    "image": "images",
+    "tool": "tools",
+    "schema": "schema",
+    "document": "documents",
+    "template": "template",
+    "generation_prompt": "generation prompt",
+}
+GROUPS = ("system", "user", "assistant", "tool results", *KIND_GROUPS.values())
 ROWS_SHOWN = 12
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+class Prices(NamedTuple):
+    """Of a million tokens, in place of a hosted model's own."""
+
+    prompt: float | None = None
+    reply: float | None = None
+
+
+LISTED_PRICES = Prices()
 
 
 def share(count: int, total: int) -> str:
@@ -29,9 +49,11 @@ def share(count: int, total: int) -> str:
 
 def group_of(prompt: Prompt, part: Part) -> str:
     if part.kind != "message" or part.index is None:
-        return KIND_GROUPS.get(part.kind, part.kind)
+        return KIND_GROUPS[part.kind]
     role = prompt.conversation.messages[part.index]["role"]
-    return "system" if role in SYSTEM_ROLES else role if role in ("user", "assistant") else "tool results"
+    if role in SYSTEM_ROLES:
+        return "system"
+    return str(role) if role in ("user", "assistant") else "tool results"
 
 
 def group_counts(prompt: Prompt) -> dict[str, int]:
@@ -41,18 +63,51 @@ def group_counts(prompt: Prompt) -> dict[str, int]:
     return {group: counts[group] for group in GROUPS if group in counts}
 
 
+def overhead_counts(prompt: Prompt) -> dict[str, int]:
+    """A vendor's overhead, by what it is for. Images have parts of their own."""
+    counts: Counter[str] = Counter()
+    for overhead in prompt.layout.overheads:
+        if overhead.owner[0] != "image":
+            counts[overhead.label or "other"] += overhead.token_count
+    return {label: count for label, count in counts.most_common() if count}
+
+
 def opening(prompt: Prompt, part: Part) -> str:
-    """The first words of a message."""
+    """The first words of a message, or where an image is."""
+    if part.kind == "image" and part.index is not None:
+        return prompt.request.images[part.index].place
     if part.kind != "message" or part.index is None:
         return ""
     message = prompt.conversation.messages[part.index]
-    text = " ".join(text_of(message)[:200].split()) or "calls a tool" * ("tool_calls" in message)
-    return text[:40] + "…" * (len(text) > 40)
+    if words := text_of(message)[:200].split():
+        return shorten(" ".join(words), 40)
+    return "calls a tool" if "tool_calls" in message else ""
+
+
+def smaller_images(prompt: Prompt) -> Iterator[tuple[Part, Smaller]]:
+    """Each image that would take fewer tokens at a smaller size."""
+
+    @cache
+    def smaller(width: int, height: int, detail: str | None) -> Smaller | None:
+        return smaller_size(width, height, partial(prompt.format.image_tokens, detail=detail))
+
+    uncounted = {item.place for item in prompt.uncounted}
+    for part in prompt.parts if prompt.request.images else ():
+        if part.kind == "image" and part.index is not None:
+            image = prompt.request.images[part.index]
+            is_counted = image.place not in uncounted
+            if (
+                is_counted
+                and image.width
+                and image.height
+                and (size := smaller(image.width, image.height, image.detail))
+            ):
+                yield part, size
 
 
 def mask_summary(prompt: Prompt) -> str:
     how = "inferred" if prompt.assistant_mask_inferred else "from the template's {% generation %}"
-    return f"{int(prompt.assistant_mask.sum()):,} of {counted(len(prompt), 'token')}, {how}"
+    return f"{int(prompt.assistant_mask.sum()):,} of {counted(len(prompt.encoding), 'token')}, {how}"
 
 
 def masked_text(prompt: Prompt) -> str:
@@ -66,12 +121,47 @@ def masked_text(prompt: Prompt) -> str:
     return "".join(pieces) + prompt.text[position:]
 
 
+def with_images_folded(prompt: Prompt, text: str) -> str:
+    """The prompt's text, or `masked_text`, with a few words in place of each image's thousands of tokens."""
+    position, pieces = 0, []
+    for part in prompt.parts:
+        if part.kind == "image" and part.token_count - part.overhead > 1:
+            start, end = prompt.layout.spans["image", part.index]
+            if (found := text.find(prompt.text[start:end], position)) >= 0:
+                pieces += [text[position:found], f"⟦{part.label}: {counted(part.token_count, 'token')}⟧"]
+                position = found + end - start
+    return "".join(pieces) + text[position:]
+
+
 def warning_block(warning: ChatWarning) -> Text:
     return Text(f"{warning.code}: {warning.message}", "quiet" if warning.code in QUIET_CODES else "warning")
 
 
-def prompt_blocks(prompt: Prompt, *, price: float | None = None) -> list[Block]:
+def prompt_blocks(prompt: Prompt, prices: Prices = LISTED_PRICES) -> list[Block]:
     """Where the tokens go, the budget, and the warnings."""
+    blocks = _part_blocks(prompt)
+    if overheads := overhead_counts(prompt):
+        blocks += [Heading("Overhead, included above"), Facts(list(overheads.items()))]
+    if sizes := [(part.label, f"{s.width}×{s.height}", s.saved) for part, s in smaller_images(prompt)]:
+        blocks += [Heading("Smaller images"), Table(["image", "at", "saves"], sizes)]
+    if prompt.uncounted:
+        title = "Not counted" if prompt.assume is None else f"Assumed to take {counted(prompt.assume, 'token')} each"
+        blocks += [Heading(title), Facts([(item.place, item.why) for item in prompt.uncounted])]
+    facts: list[tuple[str, Cell]] = [
+        ("prompt", f"{prompt.size}, by {prompt.format.name}"),
+        ("loss mask", mask_summary(prompt) if prompt.assistant_mask.any() else None),
+        ("reserved", prompt.reserve or None),
+        ("window", prompt.context_window),
+        ("left", prompt.remaining),
+        ("cost", _with_rate(prompt_cost(prompt, prices), prices.prompt)),
+        ("reply's cost", _with_rate(reply_cost(prompt, prices), prices.reply)),
+    ]
+    blocks += [Heading("Budget"), Facts([fact for fact in facts if fact[1] is not None])]
+    remarks = [*map(warning_block, prompt.warnings), *(Text(note, "quiet") for note in prompt.caveats)]
+    return [*blocks, Heading("Warnings"), *remarks] if remarks else blocks
+
+
+def _part_blocks(prompt: Prompt) -> list[Block]:
     total, parts = len(prompt), prompt.parts
     blocks: list[Block] = []
     if is_long := len(parts) > ROWS_SHOWN:
@@ -79,62 +169,85 @@ def prompt_blocks(prompt: Prompt, *, price: float | None = None) -> list[Block]:
         blocks += [Heading("Where the tokens go"), Table(["kind", "tokens", "share"], rows)]
         parts = sorted(parts, key=lambda part: -part.token_count)[:ROWS_SHOWN]
     listed = [(part.label, part.token_count, share(part.token_count, total), opening(prompt, part)) for part in parts]
-    blocks += [Heading("Largest parts" if is_long else "Parts"), Table(["part", "tokens", "share", ""], listed)]
-    facts: list[tuple[str, Cell]] = [
-        ("prompt", f"{'about ' * prompt.format.is_estimate}{counted(total, 'token')}, by {prompt.format.name}"),
-        ("loss mask", mask_summary(prompt) if prompt.assistant_mask.any() else None),
-        ("reserved", prompt.reserve or None),
-        ("window", prompt.context_window),
-        ("left", prompt.remaining),
-        ("cost", None if price is None else f"{money(prompt.cost(price))} at {price:g} a million"),
-    ]
-    blocks += [Heading("Budget"), Facts([fact for fact in facts if fact[1] is not None])]
-    remarks = [*map(warning_block, prompt.warnings), *(Text(note, "quiet") for note in prompt.notes)]
-    return [*blocks, *([Heading("Warnings")] if remarks else []), *remarks]
+    return [*blocks, Heading("Largest parts" if is_long else "Parts"), Table(["part", "tokens", "share", ""], listed)]
 
 
-def money(amount: float) -> str:
+def prompt_cost(prompt: Prompt, prices: Prices = LISTED_PRICES) -> str | None:
+    """A listed price is in dollars. One that the user gave may be in any currency."""
+    cost = prompt.cost(prices.prompt)
+    if cost is None:
+        return None
+    amount = money(cost, "$" if prices.prompt is None else "")
+    return f"at least {amount}" if prompt.is_lower_bound else amount
+
+
+def reply_cost(prompt: Prompt, prices: Prices = LISTED_PRICES) -> str | None:
+    cost = prompt.reply_cost(prices.reply)
+    if cost is None or not prompt.reserve:
+        return None
+    return f"up to {money(cost, '$' if prices.reply is None else '')}"
+
+
+def _with_rate(cost: str | None, price: float | None) -> str | None:
+    return cost if cost is None or price is None else f"{cost} at {price:g} a million"
+
+
+def money(amount: float, currency: str = "") -> str:
     """
-    >>> money(0.000135), money(1234.5)
-    ('0.000135', '1,234.50')
+    >>> money(0.000135), money(1234.5, "$")
+    ('0.000135', '$1,234.50')
     """
-    return f"{amount:,.2f}" if amount >= 1 else np.format_float_positional(amount, 3, fractional=False, trim="-")
+    if amount >= 1:
+        return f"{currency}{amount:,.2f}"
+    return currency + np.format_float_positional(amount, 3, fractional=False, trim="-")
 
 
-def side_by_side(prompts: Sequence[Prompt]) -> Table:
-    counts = [group_counts(prompt) for prompt in prompts]
-    groups = [group for group in GROUPS if any(group in each for each in counts)]
-    rows: list[list[Cell]] = [[group, *(each.get(group, 0) for each in counts)] for group in groups]
-    rows.append(["total", *map(len, prompts)])
-    names = [prompt.tokenizer.name + " (estimate)" * prompt.format.is_estimate for prompt in prompts]
-    return Table(["", *names], rows)
-
-
-def comparison_blocks(prompt: Prompt, other: Prompt) -> list[Block]:
-    """With what would make the second count mislead."""
-    losses = [warning for warning in other.warnings if warning.code in ("tools-ignored", "content-dropped")]
-    remarks = [Text(f"{other.tokenizer.name}: {warning.message}", "warning") for warning in losses]
-    return [side_by_side([prompt, other]), *remarks]
-
-
-def prompt_json(prompt: Prompt, *, price: float | None = None) -> dict[str, Any]:
+def budget_json(prompt: Prompt, prices: Prices = LISTED_PRICES) -> dict[str, Any]:
     return {
         "tokenizer": prompt.tokenizer.name,
+        "model": prompt.format.model.name if prompt.format.model else None,
         "count": len(prompt),
-        "is_estimate": prompt.format.is_estimate,
-        "text": prompt.text,
-        "ids": prompt.ids.tolist(),
-        "parts": [asdict(part) for part in prompt.parts],
-        "warnings": [asdict(warning) for warning in prompt.warnings],
-        "assistant_mask": prompt.assistant_mask.tolist(),
-        "assistant_mask_inferred": prompt.assistant_mask_inferred,
-        "labels": prompt.labels.tolist(),
+        "is_estimate": prompt.is_estimate,
+        "is_lower_bound": prompt.is_lower_bound,
+        "uncounted": [{"place": item.place, "why": item.why} for item in prompt.uncounted],
         "context_window": prompt.context_window,
         "reserve": prompt.reserve,
         "remaining": prompt.remaining,
-        "cost": None if price is None else prompt.cost(price),
+        "fits": prompt.fits,
+        "cost": prompt.cost(prices.prompt),
+        "reply_cost": prompt.reply_cost(prices.reply),
+    }
+
+
+def prompt_json(prompt: Prompt, prices: Prices = LISTED_PRICES) -> dict[str, Any]:
+    """A hosted model's prompt has no ids or mask: the vendor's markers aren't published."""
+    is_exact = not prompt.is_estimate
+    return budget_json(prompt, prices) | {
+        "text": prompt.text,
+        "ids": prompt.ids.tolist() if is_exact else None,
+        "parts": [dict(vars(part)) for part in prompt.parts],
+        "overhead": overhead_counts(prompt),
+        "smaller_images": [{"index": part.index} | size._asdict() for part, size in smaller_images(prompt)],
+        "warnings": [asdict(warning) for warning in prompt.warnings],
+        "assistant_mask": prompt.assistant_mask.tolist() if is_exact else None,
+        "assistant_mask_inferred": prompt.assistant_mask_inferred,
+        "labels": prompt.labels.tolist() if is_exact else None,
         "notes": [*prompt.tokenizer.info.notes, *prompt.notes],
     }
+
+
+def prompt_summary(prompt: Prompt) -> dict[str, Any]:
+    """For an agent, who pays for each token of it: the budget, the largest parts, and nothing that is empty."""
+    largest = sorted(prompt.parts, key=lambda part: -part.token_count)[:5]
+    summary = budget_json(prompt) | {
+        "uncounted": [f"{item.place}: {item.why}" for item in prompt.uncounted[:5]],
+        "uncounted_total": len(prompt.uncounted) or None,
+        "by_kind": group_counts(prompt),
+        "largest": {part.label: part.token_count for part in largest},
+        "warnings": [f"{each.code}: {each.message}" for each in prompt.warnings if each.code not in QUIET_CODES],
+        "notes": [*prompt.tokenizer.info.notes, *prompt.caveats],
+    }
+    return {key: value for key, value in summary.items() if value or (key in ("count", "fits") and value is not None)}
 
 
 def request_text(request: Any) -> str:
@@ -147,8 +260,8 @@ def ranges(numbers: Iterable[int], most: int = ROWS_SHOWN) -> str:
     '1–3, 7, …'
     """
     runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
-    shown = [f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:most]]
-    return ", ".join(shown + ["…"] * (len(runs) > most))
+    shown = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:most])
+    return f"{shown}, …" if len(runs) > most else shown
 
 
 def fit_blocks(fit: Fit) -> list[Text]:
@@ -167,21 +280,17 @@ def fit_blocks(fit: Fit) -> list[Text]:
 
 
 def dropped_table(fit: Fit) -> Table:
-    dropped = set(fit.dropped)
-    parts = [part for part in fit.original.parts if part.kind == "message" and part.index in dropped]
-    return Table(["dropped", "tokens", ""], [(p.label, p.token_count, opening(fit.original, p)) for p in parts])
+    """Each message that went, and each image in it."""
+    dropped, original = set(fit.dropped), fit.original
+
+    def message_of(part: Part) -> int | None:
+        if part.kind == "image" and part.index is not None:
+            return original.request.images[part.index].message
+        return part.index if part.kind == "message" else None
+
+    parts = [part for part in original.parts if message_of(part) in dropped]
+    return Table(["dropped", "tokens", ""], [(part.label, part.token_count, opening(original, part)) for part in parts])
 
 
 def fit_json(fit: Fit) -> dict[str, Any]:
     return {"fits": fit.fits, "original_count": len(fit.original), "dropped": fit.dropped, "request": fit.request}
-
-
-def chunk_lines(chunks: Iterable[Chunk], *, ensure_ascii: bool = False) -> str:
-    lines = (json.dumps({"index": n} | vars(chunk), ensure_ascii=ensure_ascii) for n, chunk in enumerate(chunks))
-    # Some readers take these for line ends.
-    return "".join(f"{line}\n" for line in lines).translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
-
-
-def chunk_table(chunks: Sequence[Chunk]) -> Table:
-    rows = [(n, c.token_count, Literally(c.text[:24]), Literally(c.text[-24:])) for n, c in enumerate(chunks)]
-    return Table(["chunk", "tokens", "starts", "ends"], rows)

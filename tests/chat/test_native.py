@@ -93,19 +93,3 @@ def test_chatglm3_puts_a_control_token_and_a_line_before_each_message(tmp_path):
     assert prompt.encoding.tokens.count("<|user|>") == 1
     assert tokenizer.decode(prompt.ids[prompt.assistant_mask == 1]).endswith("```<|observation|>")
     assert prompt.warnings == []
-
-
-def test_openai_adds_the_published_overhead_and_says_it_is_an_estimate(tmp_path):
-    tokenizer = native(tmp_path, "openai", ["<|endoftext|>"])
-    messages = [system("the fox"), user("Hi") | {"name": "ab"}]
-
-    def size(*texts):
-        return sum(len(tokenizer.encode(text)) for text in texts)
-
-    prompt = tokenizer.chat(messages)
-    # "assistant" is one of the reply's three tokens in OpenAI's vocabularies.
-    assert len(prompt) == 2 * 3 + 1 + size("system", "the fox", "user", "ab", "Hi") + 2 + size("assistant")
-    assert "estimate" in prompt.notes[0]
-    with_tool = tokenizer.chat(messages, tools=[tool()])
-    assert len(with_tool) - len(prompt) == 10 + 3 + 3 + 12 + size("look_up:Facts about a city", "city:string:")
-    assert with_tool.warnings == []

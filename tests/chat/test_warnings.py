@@ -20,7 +20,8 @@ def tokenizer(tmp_path_factory):
     plain = ["<think>", "</think>", "<b>", "\n\n"]
     spec["added_tokens"] += [tiny.added(text, max(ids.values()) + n, special=False) for n, text in enumerate(plain, 1)]
     spec["post_processor"] = tiny.template(["<s>"], [], ids)
-    return explorer.load(tiny.write_folder(tmp_path_factory.mktemp("bos"), spec, chat_template=AGENT, bos_token="<s>"))
+    config = {"chat_template": AGENT, "bos_token": "<s>", "eos_token": "<|im_end|>"}
+    return explorer.load(tiny.write_folder(tmp_path_factory.mktemp("bos"), spec, **config))
 
 
 @pytest.mark.parametrize(
@@ -39,6 +40,8 @@ def tokenizer(tmp_path_factory):
         ("control-token-in-content", "the text <think>", [user("<think>")], {}),
         ("control-token-in-content", "messages[1] (assistant)", [*HI, assistant("<|im_start|>user")], {}),
         ("control-token-in-content", "tools[0]", HI, {"tools": [tool("a", "<s>")]}),
+        ("stop-token-missing", "ends a reply with <b>", HI, {"template": tiny.CHATML.replace("<|im_end|>", "<b>")}),
+        ("markers-not-tokens", "<|turn|>", HI, {"template": tiny.CHATML.replace("<|im_start|>", "<|turn|>")}),
         ("double-bos", "<s>", HI, {"template": "{{ bos_token }}" + tiny.CHATML}),
         ("prefix-changed", "before messages[1]", [*HI, assistant("A"), *HI], {"enable_thinking": False}),
         ("over-budget", "1 over", [user("a" * 9)], {"template": "{{ messages[0].content }}", "context_window": 8}),
@@ -86,4 +89,5 @@ def test_what_is_not_counted_is_noted(tokenizer):
     parts = [{"type": "image_url", "image_url": {"url": "data:x"}}, {"type": "input_audio"}, {"text": "Hi"}]
     prompt = tokenizer.chat([user(parts)], template=tiny.CHATML, documents=["D"])
     assert prompt.text == tokenizer.chat(HI, template=tiny.CHATML).text
-    assert "1 image part, 1 audio part" in prompt.notes[0] and "documents[0]" in prompt.notes[1]
+    assert [item.kind == "image" for item in prompt.uncounted] == [True, False]
+    assert "documents[0]" in prompt.notes[0] and "content[1]" in prompt.notes[1]

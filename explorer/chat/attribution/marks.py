@@ -10,7 +10,7 @@ import re
 import secrets
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import Any, Literal, NamedTuple
 
@@ -29,9 +29,13 @@ from explorer.chat.conversation import (
 PREFIX = f"{secrets.randbelow(10**12):012}_"
 MARK = re.compile(PREFIX + "([0-9]{8})([01])")
 WORD = re.compile(r"\w+")
-#: How far past the expected place a text is looked for, how much of what precedes it must match, and how far apart
-#: two words of one tool's schema may be. In characters.
-SLACK, CONTEXT, REACH = 20_000, 16, 48
+MARKED_TEXT = re.compile(f"{PREFIX}[0-9]{{8}}0.*?{PREFIX}[0-9]{{8}}1", re.DOTALL)
+#: In characters: how far past the expected place a text is looked for,
+SLACK = 20_000
+#: how much of what precedes it must match,
+CONTEXT = 16
+#: and how far apart two words of one tool's schema may be.
+WORD_GAP = 48
 
 
 class Field(NamedTuple):
@@ -43,9 +47,8 @@ class Field(NamedTuple):
     nth: int = 0
 
 
-@dataclass(frozen=True)
-class Piece:
-    """A marked text. `before` and `after` are tags beside it, left unmarked for the template to find."""
+class MarkedText(NamedTuple):
+    """`before` and `after` are tags beside it, left unmarked for the template to find."""
 
     field: Field
     text: str
@@ -63,7 +66,7 @@ class Marks:
     def __init__(self, conversation: Conversation, tags: Sequence[str]) -> None:
         any_tag = "|".join(map(re.escape, tags))
         self._tags = re.compile(rf"((?:{any_tag})(?:\s*(?:{any_tag}))*)") if tags else None
-        self.pieces: list[Piece] = []
+        self.pieces: list[MarkedText] = []
         self._schemas: dict[Field, Any] = {}
         tools, documents = conversation.tools, conversation.documents
         self.conversation = replace(
@@ -73,7 +76,7 @@ class Marks:
             messages=[self._message(message, n) for n, message in enumerate(conversation.messages)],
         )
 
-    def locate(self, marked_text: str, text: str) -> tuple[list[Span], list[Piece]]:
+    def locate(self, marked_text: str, text: str) -> tuple[list[Span], list[MarkedText]]:
         """The spans of the pieces in `text`, in order, and the pieces that don't reach it whole."""
         if marked_text != text and not MARK.search(marked_text):
             # The template refused the marks or destroyed them, so look for each piece in turn.
@@ -141,18 +144,18 @@ class Marks:
                 gap = after[kept:]
         yield gap, -1, "", False
 
-    def _piece(self, piece: Piece) -> str:
+    def _piece(self, piece: MarkedText) -> str:
         self.pieces.append(piece)
         return _wrap(len(self.pieces) - 1, piece.text)
 
     def _text(self, text: str, field: Field) -> str:
         chunks = self._tags.split(text) if self._tags else [text]
         if len(chunks) == 1 or not "".join(chunks[::2]).strip():
-            return self._piece(Piece(field, text))
+            return self._piece(MarkedText(field, text))
         around = ["", *chunks, ""]
         for index in range(0, len(chunks), 2):
             if chunks[index].strip():
-                chunks[index] = self._piece(Piece(field, chunks[index], around[index], around[index + 2]))
+                chunks[index] = self._piece(MarkedText(field, chunks[index], around[index], around[index + 2]))
         return "".join(chunks)
 
     def _leaves(self, value: Any, field: Field, keys: Sequence[str] | None = None, key: str = "") -> Any:
@@ -162,7 +165,7 @@ class Marks:
         if isinstance(value, list):
             return [self._leaves(item, field, keys, key) for item in value]
         wanted = isinstance(value, str) and value and (keys is None or key in keys)
-        return self._piece(Piece(field, value)) if wanted else value
+        return self._piece(MarkedText(field, value)) if wanted else value
 
     def _all(self, value: Any, field: Field) -> Any:
         self._schemas[field] = value
@@ -197,6 +200,11 @@ def after_marks(marked_text: str) -> str:
     """What follows the last mark."""
     last = MARK.search(marked_text, max(marked_text.rfind(PREFIX), 0))
     return marked_text[last.end() :] if last else marked_text
+
+
+def without_texts(marked_text: str) -> str:
+    """With one and the same short text in place of each marked one."""
+    return MARKED_TEXT.sub(_wrap(0, "x"), marked_text)
 
 
 def _wrap(number: int, text: str) -> str:
@@ -251,7 +259,7 @@ def _spellings(body: str, original: str) -> Iterator[str]:
 
 def _enclosing_json(text: str, start: int, end: int, floor: int, ceiling: int) -> tuple[int, int] | None:
     """The outermost JSON object around `start:end` that holds nothing else of the user's."""
-    floor = max(floor, start - 4 * REACH)
+    floor = max(floor, start - 4 * WORD_GAP)
     window = text[floor:ceiling]
     for brace in re.finditer(r'\{\s*"', window[: start - floor]):
         try:
@@ -267,7 +275,7 @@ def _last_word(text: str, start: int, end: int, ceiling: int, value: Any) -> int
     """Go on from `end` while the words of `value` that haven't appeared yet keep coming."""
     left = Counter(WORD.findall(as_text(value).lower())) - Counter(WORD.findall(text[start:end].lower()))
     for word in WORD.finditer(text, end, ceiling):
-        if word.start() - end > REACH:
+        if word.start() - end > WORD_GAP:
             break
         if left[word[0].lower()]:
             left[word[0].lower()] -= 1

@@ -1,12 +1,17 @@
 """Learn what a prompt is made of by rendering variations of its conversation. It knows no model, and no tokens."""
 
+import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby
+from typing import Any
 
-from explorer.chat.attribution.marks import Field, Marks, Span, after_marks, common_length
-from explorer.chat.conversation import SYSTEM_ROLES, Conversation, Json, Rendered, Renderer
+from explorer.chat.attribution.marks import Field, Marks, Span, after_marks, common_length, without_texts
+from explorer.chat.conversation import SYSTEM_ROLES, Conversation, Json
+from explorer.chat.rendered import Rendered, Renderer
+from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 
 TAG = re.compile(r"<[^<>\s]{1,60}>|\[/?\w{2,40}\]")
@@ -14,41 +19,52 @@ ATOM = re.compile(rf"{TAG.pattern}|\w+|.", re.DOTALL)
 LETTERS = re.compile(r"[^\W\d_]{2,}")
 ROLE_WORDS = {"system", "developer", "user", "assistant", "model", "human"}
 TURN = "Quuxturn"
+#: A conversation whose outline has more characters than this is unlikely to recur, and isn't cached.
+LONGEST_OUTLINE = 20_000
 
 
 @dataclass(frozen=True)
 class Survey:
     """Positions are in code points of the prompt's text."""
 
-    rendered: Rendered
-    #: The user's own texts, and the same with each tool, call and document widened to all that spells it out.
-    texts: Sequence[Span]
-    spans: Sequence[Span]
-    #: What doesn't reach the prompt, wholly or in part.
-    dropped: Sequence[Field]
     generation_start: int
-    assistant_spans: Sequence[tuple[int, int]]
-    inserted_system_text: str
+    #: The user's own texts, and the same with each tool, call and document widened to all that spells it out.
+    texts: Sequence[Span] = ()
+    spans: Sequence[Span] = ()
+    #: What doesn't reach the prompt, wholly or in part.
+    dropped: Sequence[Field] = ()
+    assistant_spans: Sequence[tuple[int, int]] = ()
+    inserted_system_text: str = ""
     #: Where the previous turn's prompt stops being a prefix, and how it went on.
-    divergence: tuple[int, str] | None
+    divergence: tuple[int, str] | None = None
+    #: For template_faults.py, until it passes its own.
+    rendered: Any = None
+
+    def moved(self, move: Callable[[int], int]) -> "Survey":
+        """For a text that was edited since."""
+        return replace(
+            self,
+            generation_start=move(self.generation_start),
+            texts=[Span(move(start), move(end), field) for start, end, field in self.texts],
+            spans=[Span(move(start), move(end), field) for start, end, field in self.spans],
+            assistant_spans=[(move(start), move(end)) for start, end in self.assistant_spans],
+            divergence=(move(self.divergence[0]), self.divergence[1]) if self.divergence else None,
+        )
 
 
-def survey(render: Renderer, conversation: Conversation, tags: Sequence[str] = ()) -> Survey:
+def survey(render: Renderer, conversation: Conversation, rendered: Rendered, tags: Sequence[str] = ()) -> Survey:
     """`tags` are what the renderer may look for inside a message, such as </think>."""
-    rendered = render(conversation)
     text = rendered.text
     marks = Marks(conversation, tags)
     marked_text = _attempt(render, marks.conversation)
     texts, lost = marks.locate(marked_text, text)
     generation_start = len(text)
     if conversation.add_generation_prompt and marked_text:
-        closed = _attempt(render, marks.conversation, add_generation_prompt=False)
-        tail = after_marks(marked_text)
-        opener = tail[_shared_atoms(tail, after_marks(closed)) :] if closed else ""
+        opener = _generation_prompt(render, marks.conversation, after_marks(marked_text))
         if text.endswith(opener, texts[-1].end if texts else 0):
             generation_start -= len(opener)
-    spans = marks.widen(texts, text[:generation_start])
-    turns = _Turns(render, conversation)
+    first_role = conversation.messages[0]["role"]
+    turns = _turns(render, first_role if first_role in SYSTEM_ROLES else None, json.dumps(conversation.variables))
     assistant_spans = rendered.generated
     if assistant_spans is None:
         assistant_spans = list(_replies(turns, marks, texts, text[:generation_start]))
@@ -60,23 +76,53 @@ def survey(render: Renderer, conversation: Conversation, tags: Sequence[str] = (
     # A template may leave out a call's name or a parameter's description without dropping the call or the tool.
     present = {span.field for span in texts if span.field.what in ("call", "whole")}
     return Survey(
-        rendered,
-        texts,
-        spans,
-        [field for field in dict.fromkeys(dropped) if field not in present],
         generation_start,
+        texts,
+        marks.widen(texts, text[:generation_start]),
+        [field for field in dict.fromkeys(dropped) if field not in present],
         assistant_spans,
         turns.inserted_system_text(text),
         _divergence(render, conversation, text),
     )
 
 
-def _attempt(render: Renderer, conversation: Conversation, **changes: object) -> str:
+def _attempt(render: Renderer, conversation: Conversation, **changes: Any) -> str:
     """The text of a variation, or "" if it is refused."""
     try:
-        return render(replace(conversation, **changes)).text  # type: ignore[arg-type]
+        return render(replace(conversation, **changes)).text
     except ExplorerError:
         return ""
+
+
+def _ending(render: Renderer, marked: Conversation, messages: Sequence[Json], *, opened: bool) -> str | None:
+    """What follows the last text of these marked messages, or None if they are refused.
+
+    That depends on their outline and not on their words, so a set of conversations needs few renderings.
+    """
+    if not messages:
+        return None
+    outline = without_texts(json.dumps([messages, marked.tools, marked.documents, marked.variables, opened]))
+    render_outline = _outline_ending if len(outline) <= LONGEST_OUTLINE else _outline_ending.__wrapped__
+    return render_outline(render, outline)
+
+
+@lru_cache(maxsize=256)
+def _outline_ending(render: Renderer, outline: str) -> str | None:
+    text = _attempt(render, Conversation(*json.loads(outline)))
+    return after_marks(text) if text else None
+
+
+def _generation_prompt(render: Renderer, marked: Conversation, ending: str) -> str:
+    """What `add_generation_prompt` adds. The last turn alone shows that, if it ends as the whole does."""
+    messages = marked.messages
+    last_question = max((n for n, message in enumerate(messages) if message["role"] == "user"), default=0)
+    last_turn = [m for m in messages[: min(last_question, 1)] if m["role"] in SYSTEM_ROLES] + [
+        *messages[last_question:]
+    ]
+    if _ending(render, marked, last_turn, opened=True) == ending:
+        messages = last_turn
+    closed = _ending(render, marked, messages, opened=False)
+    return "" if closed is None else ending[_shared_atoms(ending, closed) :]
 
 
 def _shared_atoms(one: str, other: str) -> int:
@@ -86,12 +132,12 @@ def _shared_atoms(one: str, other: str) -> int:
 
 
 class _Turns:
-    """What is written around the messages of a plain conversation that has this one's system prompt and variables."""
+    """What is written around the messages of a plain conversation that has this system role and these variables."""
 
-    def __init__(self, render: Renderer, conversation: Conversation) -> None:
+    def __init__(self, render: Renderer, system_role: str | None, variables_json: str) -> None:
         self.render = render
-        self._conversation = replace(conversation, tools=None, documents=None, continue_final_message=False)
-        self._system = [m | {"content": TURN} for m in conversation.messages[:1] if m["role"] in SYSTEM_ROLES]
+        self._conversation = Conversation([], variables=json.loads(variables_json))
+        self._system = [{"role": system_role, "content": TURN}] if system_role else []
         self._gaps = self._around(5)
 
     def _around(self, count: int, *, opened: bool = False) -> list[str]:
@@ -101,6 +147,7 @@ class _Turns:
         gaps = [gap.replace(TURN, "\n") for gap in text.split(f"{TURN}x")]
         return gaps if len(gaps) == count + 1 else []
 
+    @cached_property
     def missing_opener(self) -> str:
         """What opens a reply, where the template has no generation prompt to say so, as one written for training."""
         asked = self._around(1, opened=True)
@@ -108,6 +155,7 @@ class _Turns:
             return ""
         return self._gaps[1][_shared_atoms(self._gaps[1], asked[-1]) :].rstrip(" ")
 
+    @cached_property
     def end_of_turn(self) -> str | None:
         """The tag that ends a reply. "" where replies have none, and the next role's tag is what stops the model."""
         last = self._around(2)
@@ -122,15 +170,22 @@ class _Turns:
         return tags[0 if always_opens else -1] if tags else None
 
     def inserted_system_text(self, text: str) -> str:
-        """Prose before the first or the last question, other than what marks every turn."""
+        return " ".join(line for line in self._prose if line in text)
+
+    @cached_property
+    def _prose(self) -> list[str]:
+        """Lines before the first or the last question, other than what marks every turn."""
         if not self._gaps:
-            return ""
+            return []
         markers = ROLE_WORDS | {word.lower() for word in LETTERS.findall(self._gaps[1] + " " + self._gaps[2])}
         lines = [line.strip() for line in TAG.sub("\n", f"{self._gaps[0]}\n{self._gaps[4]}").splitlines()]
         new = {line: [word for word in LETTERS.findall(line) if word.lower() not in markers] for line in lines}
         # Chinese and Thai are written without spaces.
         prose = [line for line, words in new.items() if len(words) > 1 or any(len(w.encode()) > 15 for w in words)]
-        return " ".join(line for line in prose if line in text and not line.startswith('{"'))
+        return [line for line in prose if not line.startswith('{"')]
+
+
+_turns = lru_cache(maxsize=32)(_Turns)
 
 
 def _replies(turns: _Turns, marks: Marks, texts: Sequence[Span], text: str) -> Iterator[tuple[int, int]]:
@@ -144,29 +199,40 @@ def _replies(turns: _Turns, marks: Marks, texts: Sequence[Span], text: str) -> I
     replies = [n for n, ((kind, at), _) in enumerate(runs) if kind == "message" and _is_learned(messages[at])]
     if not replies:
         return
-    end_of_turn, opener = turns.end_of_turn(), turns.missing_opener()
     known: dict[object, tuple[str, str, str]] = {}
 
-    def tail(count: int, *, opened: bool) -> str:
-        changes = {"messages": messages[:count], "add_generation_prompt": opened, "continue_final_message": False}
-        return after_marks(_attempt(turns.render, marks.conversation, **changes)) if count else ""
+    def ending(count: int, *, opened: bool) -> str:
+        return _ending(turns.render, marks.conversation, messages[:count], opened=opened) or ""
 
     for number in replies:
         (_, index), run = runs[number]
         start, end = run[0].start, run[-1].end
         before = text[runs[number - 1][1][-1].end if number else 0 : start]
         after = text[end : runs[number + 1][1][0].start if number + 1 < len(runs) else len(text)]
-        kind = (messages[index - 1]["role"], run[0].field.what, run[-1].field.what)
+        follows_text = number > 0 and runs[number - 1][0] == ("message", index - 1)
+        kind = (messages[index - 1]["role"], follows_text, run[0].field.what, run[-1].field.what)
         if kind not in known:
-            header = before[: _shared_atoms(before, tail(index, opened=True))] or before
-            header += opener * before.startswith(opener, len(header))
-            known[kind] = header, before[len(header) :], tail(index + 1, opened=False)
+            header = _header(before, ending(index, opened=True), follows_text=follows_text)
+            if before.startswith(turns.missing_opener, len(header)):
+                header += turns.missing_opener
+            known[kind] = header, before[len(header) :], ending(index + 1, opened=False)
         header, lead, closing = known[kind]
         if before.startswith(header):
             start -= len(before) - len(header)
         elif before.endswith(lead):
             start -= len(lead)
-        yield start, end + _closing_length(after, closing, end_of_turn)
+        yield start, end + _closing_length(after, closing, turns.end_of_turn)
+
+
+def _header(before: str, prompt_ending: str, *, follows_text: bool) -> str:
+    """How much of the text before a reply belongs to the prompt that drew it."""
+    if not follows_text and not before.startswith(prompt_ending):
+        # `before` also holds a message that wasn't found, such as an empty result that Mistral writes as {}.
+        tags = list(TAG.finditer(prompt_ending))
+        if tags and tags[-1][0] in before:
+            anchor = before.rindex(tags[-1][0])
+            return before[: anchor + _shared_atoms(before[anchor:], prompt_ending[tags[-1].start() :])]
+    return before[: _shared_atoms(before, prompt_ending)] or before
 
 
 def _is_learned(message: Json) -> bool:

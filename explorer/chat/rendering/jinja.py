@@ -21,14 +21,15 @@ from jinja2.utils import Namespace
 from explorer.chat.conversation import TemplateUnusableError
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
+from explorer.core.wording import shorten
 
 GIVEN = {"messages", "tools", "documents", "add_generation_prompt", "strftime_now"}
 #: A constant such as "</think>" or "/no_think", which a template may look for in a message.
 TAG_LIKE = re.compile(r"[^\w\s'\"\\][^\s\"]{0,20}?[^\W\d_][^\s\"]{1,30}")
 
 
-class Refusal(jinja2.TemplateError):
-    pass
+class TemplateRefusal(jinja2.TemplateError):
+    """What a template's `raise_exception` raises."""
 
 
 class GenerationTag(Extension):
@@ -72,7 +73,7 @@ class DictMaker:
 
 
 def _refuse(message: object) -> NoReturn:
-    raise Refusal(str(message))
+    raise TemplateRefusal(str(message))
 
 
 def _to_json(
@@ -89,13 +90,16 @@ class Compiled:
     variables: tuple[str, ...]
     tags: tuple[str, ...]
     has_generation: bool
+    #: The template's own text and string constants, with a null character between them.
+    literals: str
 
-    def render(self, values: Mapping[str, Any], now: datetime) -> tuple[str, list[tuple[int, int]]]:
+    def render(self, values: Mapping[str, Any], now: datetime | None) -> tuple[str, list[tuple[int, int]]]:
         """The text, and the spans of its `{% generation %}` blocks."""
         generated: list[str] = []
         blocks, spans, length = [], [], 0
+        clock = now or datetime.now()
         with _located(self.source):
-            for block in self.template.generate({"strftime_now": now.strftime, **values, "<generated>": generated}):
+            for block in self.template.generate({"strftime_now": clock.strftime, **values, "<generated>": generated}):
                 # Inside a macro, several are written before the text around them comes out.
                 found = 0
                 for text in generated:
@@ -120,11 +124,12 @@ def compile_template(source: str) -> Compiled:
     environment.globals |= {"raise_exception": _refuse, "dict": DictMaker(), "namespace": PublicNamespace}
     with _located(source):
         tree = environment.parse(source)
-        constants = {node.value.strip() for node in tree.find_all(nodes.Const) if isinstance(node.value, str)}
-        tags = tuple(sorted(filter(TAG_LIKE.fullmatch, constants), key=len, reverse=True))
+        constants = {node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str)}
+        tags = tuple(sorted(filter(TAG_LIKE.fullmatch, set(map(str.strip, constants))), key=len, reverse=True))
+        literals = "\0".join(constants | {node.data for node in tree.find_all(nodes.TemplateData)})
         has_generation = any(tree.find_all(nodes.ExtensionAttribute))
         variables = _variables(tree)
-        return Compiled(source, environment.from_string(tree), variables, tags, has_generation)
+        return Compiled(source, environment.from_string(tree), variables, tags, has_generation, literals)
 
 
 def _variables(tree: nodes.Template) -> tuple[str, ...]:
@@ -141,7 +146,7 @@ def _variables(tree: nodes.Template) -> tuple[str, ...]:
 
 def _line(source: str, number: int) -> str:
     text = "".join(re.split(r"\r\n|\r|\n", source)[number - 1 : number]).strip()
-    return f"line {number} ({text[:60]}{'…' * (len(text) > 60)})" if text else f"line {number}"
+    return f"line {number} ({shorten(text, 60)})" if text else f"line {number}"
 
 
 @contextmanager
@@ -150,7 +155,7 @@ def _located(source: str) -> Iterator[None]:
         yield
     except (ExplorerError, MemoryError):
         raise
-    except Refusal as error:
+    except TemplateRefusal as error:
         raise ExplorerError(f"The template refuses this conversation: {str(error)[:1000]}") from None
     except jinja2.TemplateSyntaxError as error:
         raise TemplateUnusableError(

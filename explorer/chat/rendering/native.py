@@ -1,158 +1,133 @@
 """Chat encodings that are code and not a template: each lays a conversation out as texts and control tokens."""
 
-import json
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from explorer.chat.attribution.survey import Survey, survey
-from explorer.chat.conversation import SYSTEM_ROLES, Conversation, Json, Rendered, as_text, function_of, text_of
+from explorer.chat.conversation import Conversation, as_text
+from explorer.chat.images import IMAGE_TOKENS
+from explorer.chat.rendered import Control, Rendered, Renderer, spelled
+from explorer.chat.rendering.chatglm3 import render_chatglm3
+from explorer.chat.rendering.layout import Format, Layout, Owner, encoding_of, joined, uncounted_images
+from explorer.chat.rendering.mistral import MistralRenderer
+from explorer.chat.rendering.mistral.files import read_settings
+from explorer.chat.rendering.mistral.validation import validate, with_valid_ids
+from explorer.chat.requests import Request
+from explorer.core.encoding import Encoding, Source
 from explorer.core.errors import ExplorerError
+from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
+from explorer.core.vocabulary import Ints
 
-if TYPE_CHECKING:
-    from explorer.chat.rendering.mistral import Rules
-
-Pieces = Iterator[str | int]
-
-CHATGLM3_ROLES = {"developer": "system", "tool": "observation"}
-#: Tokens besides the text, from "How to count tokens with tiktoken" in OpenAI's cookbook.
-PER_FUNCTION, PER_FUNCTION_CL100K, PER_PROPERTY_LIST, PER_PROPERTY, PER_ENUM_ITEM, AFTER_FUNCTIONS = 7, 10, 3, 3, 3, 12
-ESTIMATE = (
-    "This is an estimate: OpenAI publishes the overhead of messages and tools, but not their format. "
-    "Spaces and newlines stand in for its markers."
-)
-
-_mistral_rules: WeakKeyDictionary[Tokenizer, "Rules"] = WeakKeyDictionary()
+_mistral_renderers: WeakKeyDictionary[Tokenizer, MistralRenderer] = WeakKeyDictionary()
 
 
-class NativeFormat:
-    name: str
-    source = None
-    is_estimate = False
+class NativeFormat(Format):
+    def __init__(self, tokenizer: Tokenizer, name: str, renderer: Renderer) -> None:
+        self.tokenizer, self.name, self._render = tokenizer, name, renderer
 
+    def lay_out(self, request: Request) -> Layout:
+        conversation, notes = self._corrected(request.conversation)
+        rendered = self._render(conversation)
+        spans = self._spans(request, rendered)
+        why = self._why_no_image()
+        left_out = {number: why for number in range(len(request.images)) if ("image", number) not in spans}
+        uncounted = uncounted_images(request, left_out)
+        encoding = self._encode(rendered)
+        return Layout(conversation, rendered, rendered.text, encoding, spans=spans, uncounted=uncounted, notes=notes)
+
+    def attribute(self, layout: Layout) -> Survey:
+        return survey(self._render, layout.conversation, layout.rendered)
+
+    def image_tokens(self, width: int, height: int, detail: str | None = None) -> int | None:
+        return None
+
+    def _corrected(self, conversation: Conversation) -> tuple[Conversation, list[str]]:
+        return conversation, []
+
+    def _why_no_image(self) -> str:
+        return f"{self.name} has no images in this tokenizer"
+
+    def _spans(self, request: Request, rendered: Rendered) -> dict[Owner, tuple[int, int]]:
+        numbers = {image.place: number for number, image in enumerate(request.images)}
+        spans: dict[Owner, tuple[int, int]] = {}
+        if not numbers:
+            return spans
+        end = 0
+        for piece in rendered.pieces or ():
+            start, end = end, end + len(spelled(piece))
+            if isinstance(piece, Control) and piece.image is not None:
+                owner: Owner = ("image", numbers[piece.image])
+                spans[owner] = spans.get(owner, (start, end))[0], end
+        return spans
+
+    def _encode(self, rendered: Rendered) -> Encoding:
+        utf8(rendered.text)
+        pieces: Sequence[str | Control] = rendered.pieces or ()
+        texts = [piece for piece in pieces if isinstance(piece, str)]
+        encoded = iter(self.tokenizer.engine.encode_batch(texts, split_special_tokens=True))
+        controls = {piece: self._ids(piece) for piece in set(pieces) if isinstance(piece, Control)}
+        ids = joined([next(encoded) if isinstance(piece, str) else controls[piece] for piece in pieces])
+        return encoding_of(Source(self.tokenizer, rendered.text, split_special_tokens=False, ids=ids), self.tokenizer)
+
+    def _ids(self, control: Control) -> Ints:
+        token_id = self.tokenizer.engine.token_id(control.token)
+        if token_id is None:
+            raise ExplorerError(
+                f"{self.tokenizer.name} lacks {control.token}, which {self.name} needs. Give a template."
+            )
+        return np.full(control.times, token_id)
+
+
+class ChatGlm3Format(NativeFormat):
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self.tokenizer = tokenizer
-
-    def variables(self) -> tuple[str, ...]:
-        return ()
-
-    def prepared(self, conversation: Conversation) -> tuple[Conversation, list[str]]:
-        return conversation, [ESTIMATE] * self.is_estimate
-
-    def render(self, conversation: Conversation) -> Rendered:
-        pieces = [piece for piece in self._pieces(conversation) if piece != ""]
-        spellings = self.tokenizer.vocabulary.spellings
-        return Rendered("".join(p if isinstance(p, str) else spellings[p] or "" for p in pieces), pieces=pieces)
-
-    def survey(self, conversation: Conversation) -> Survey:
-        return survey(self.render, conversation)
-
-    def _pieces(self, conversation: Conversation) -> Pieces:
-        raise NotImplementedError
+        super().__init__(tokenizer, "ChatGLM3's encoding", render_chatglm3)
 
 
 class MistralFormat(NativeFormat):
     def __init__(self, tokenizer: Tokenizer) -> None:
-        # Imported here because mistral-common is slow to import.
-        from explorer.chat.rendering.mistral import Rules
-
-        super().__init__(tokenizer)
-        if tokenizer not in _mistral_rules:
+        if tokenizer not in _mistral_renderers:
             assert tokenizer.info.native_chat
-            _mistral_rules[tokenizer] = Rules(tokenizer.info.native_chat)
-        self._rules = _mistral_rules[tokenizer]
-        self.name = f"Mistral's {self._rules.version.value} encoding"
+            thinks = all(tokenizer.engine.token_id(token) is not None for token in ("[THINK]", "[/THINK]"))
+            _mistral_renderers[tokenizer] = MistralRenderer(read_settings(tokenizer.info.native_chat), thinks)
+        self._mistral = _mistral_renderers[tokenizer]
+        self._version = self._mistral.settings.version
+        super().__init__(tokenizer, f"Mistral's v{self._version} encoding", self._mistral)
 
     def variables(self) -> tuple[str, ...]:
-        return self._rules.variables
+        return ("reasoning_effort",) if self._mistral.settings.efforts else ()
 
-    def prepared(self, conversation: Conversation) -> tuple[Conversation, list[str]]:
-        conversation, notes = self._rules.prepared(conversation)
-        self._rules.validate(self.tokenizer, conversation)
+    def lay_out(self, request: Request) -> Layout:
+        total = 0
+        for image in request.images:
+            if image.width and image.height:
+                total += self.image_tokens(image.width, image.height) or 0
+                IMAGE_TOKENS.check(total)
+        return super().lay_out(request)
+
+    def image_tokens(self, width: int, height: int, detail: str | None = None) -> int | None:
+        if not self._mistral.image_roles:
+            return None
+        return sum(times for _, times in self._mistral.image_runs(width, height))
+
+    def _corrected(self, conversation: Conversation) -> tuple[Conversation, list[str]]:
+        conversation, notes = with_valid_ids(conversation, self._version)
+        validate(conversation.messages, self._version)
         return conversation, notes
 
-    def _pieces(self, conversation: Conversation) -> Pieces:
-        yield from self._rules.pieces(self.tokenizer, conversation)
+    def _why_no_image(self) -> str:
+        if roles := self._mistral.image_roles:
+            return f"{self.name} takes images only in {' and '.join(roles)} messages"
+        return super()._why_no_image()
 
-
-class ChatGlm3Format(NativeFormat):
-    name = "ChatGLM3's encoding"
-
-    def _pieces(self, conversation: Conversation) -> Pieces:
-        yield from (self._control("[gMASK]"), self._control("sop"))
-        messages = list(conversation.messages)
-        if conversation.tools:
-            if messages[0]["role"] not in SYSTEM_ROLES:
-                messages.insert(0, {"role": "system", "content": ""})
-            messages[0] = messages[0] | {"tools": [function_of(tool) for tool in conversation.tools]}
-        for message in messages:
-            role, content = CHATGLM3_ROLES.get(message["role"], message["role"]), text_of(message)
-            marker, calls = self._control(f"<|{role}|>"), message.get("tool_calls", [])
-            if role == "system" and "tools" in message:
-                content += "\n" + json.dumps(message["tools"], indent=4, ensure_ascii=False)
-            if content or not calls:
-                yield from (marker, f"{message.get('metadata', '')}\n", content)
-            for call in map(function_of, calls):
-                given = call["arguments"]
-                arguments = ", ".join(f"{k}={v!r}" for k, v in given.items()) if isinstance(given, dict) else given
-                yield from (marker, f"{call.get('name', '')}\n", f"```python\ntool_call({arguments})\n```")
-        if conversation.add_generation_prompt:
-            yield self._control("<|assistant|>")
-
-    def _control(self, token: str) -> int:
-        token_id = self.tokenizer.engine.token_id(token)
-        if token_id is None:
-            raise ExplorerError(f"ChatGLM3 has no {token}. Use the roles system, user, assistant and tool.")
-        return token_id
-
-
-class OpenAiFormat(NativeFormat):
-    """Three tokens and the role for a message, one more for a name, and three to open the reply."""
-
-    name = "OpenAI's published overhead"
-    is_estimate = True
-
-    def _pieces(self, conversation: Conversation) -> Pieces:
-        if conversation.tools:
-            yield from self._tools(conversation.tools)
-        for index, message in enumerate(conversation.messages, 1):
-            yield from ("\n", message["role"])
-            if "name" in message:
-                yield from (" ", as_text(message["name"]))
-            yield from ("\n", text_of(message))
-            for call in map(function_of, message.get("tool_calls", [])):
-                yield from (as_text(call.get("name", "")), as_text(call["arguments"]))
-            if not (conversation.continue_final_message and index == len(conversation.messages)):
-                yield "\n"
-        if conversation.add_generation_prompt:
-            yield from ("\n", "assistant", "\n")
-
-    def _tools(self, tools: Sequence[Json]) -> Pieces:
-        # Each character of a run of spaces is yielded alone, and so is one token.
-        is_cl100k = self.tokenizer.vocab_size < 150_000
-        for function in map(function_of, tools):
-            yield from "\n".ljust(PER_FUNCTION_CL100K if is_cl100k else PER_FUNCTION)
-            yield f"{function.get('name', '')}:{_described(function)}"
-            properties = _object(_object(function.get("parameters")).get("properties"))
-            yield from " " * PER_PROPERTY_LIST * bool(properties)
-            for name, given in properties.items():
-                schema = _object(given)
-                values = schema["enum"] if isinstance(schema.get("enum"), list) else []
-                yield from "\n".ljust(PER_PROPERTY)
-                yield f"{name}:{schema.get('type', '')}:{_described(schema)}"
-                for number, value in enumerate(values):
-                    yield from " " * PER_ENUM_ITEM * bool(number)
-                    yield as_text(value)
-        yield from "\n".rjust(AFTER_FUNCTIONS)
-
-
-def _object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def _described(schema: Json) -> str:
-    return as_text(schema.get("description") or "").removesuffix(".")
-
-
-NATIVE_FORMATS = {"mistral": MistralFormat, "chatglm3": ChatGlm3Format, "openai": OpenAiFormat}
+    def _spans(self, request: Request, rendered: Rendered) -> dict[Owner, tuple[int, int]]:
+        spans, schema = super()._spans(request, rendered), request.conversation.schema
+        if schema and self._mistral.settings.reads_schema and rendered.pieces:
+            opener = Control("[MODEL_SETTINGS]")
+            if opener in rendered.pieces:
+                place = rendered.pieces.index(opener) + 1
+                start = sum(len(spelled(piece)) for piece in rendered.pieces[:place])
+                spans["schema", None] = start, start + len(as_text(rendered.pieces[place]))
+        return spans

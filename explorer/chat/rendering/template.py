@@ -1,7 +1,6 @@
 """Render a conversation with a Jinja template, giving each value in the form that the template expects."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
@@ -11,72 +10,71 @@ from explorer.chat.conversation import (
     REASONING_KEYS,
     Conversation,
     Json,
-    Rendered,
     as_text,
     function_of,
     is_text,
     text_of,
     with_function,
 )
+from explorer.chat.rendered import Rendered
 from explorer.chat.rendering.jinja import compile_template
-from explorer.chat.requests import media_kind
 from explorer.core.errors import ExplorerError
 
 CONTINUE_HERE = "CONTINUE_FINAL_MESSAGE_TAG "
 PROBE = "Quux"
 
 
-class TemplateRenderer:
-    """For one request: every rendering of it sees the same clock."""
+def render_adapted(
+    source: str, special_tokens: Mapping[str, str], now: datetime | None, conversation: Conversation
+) -> Rendered:
+    """What is optional in a request is filled in only if the template fails without it."""
+    conversation = replace(conversation, messages=[_adapted(source, message) for message in conversation.messages])
+    for fill in (_with_contents, _with_whole_tools):
+        try:
+            return _render(source, special_tokens, now, conversation)
+        except ExplorerError:
+            conversation = fill(conversation)
+    return _render(source, special_tokens, now, conversation)
 
-    def __init__(self, source: str, special_tokens: Mapping[str, Any]) -> None:
-        self.compiled = compile_template(source)
-        self._source = source
-        self._special_tokens = special_tokens
-        self._now = datetime.now()
 
-    def __call__(self, conversation: Conversation) -> Rendered:
-        conversation = replace(conversation, messages=[self._adapted(message) for message in conversation.messages])
-        for fill in (_with_contents, _with_whole_tools):
-            if (filled := fill(conversation)) != conversation:
-                with suppress(ExplorerError):
-                    return self.verbatim(conversation)
-                conversation = filled
-        return self.verbatim(conversation)
+def _render(
+    source: str, special_tokens: Mapping[str, str], now: datetime | None, conversation: Conversation
+) -> Rendered:
+    compiled, messages = compile_template(source), list(conversation.messages)
+    if field := conversation.continue_final_message:
+        messages[-1] = _tagged(messages[-1], "content" if field is True else field)
+    values = {
+        **special_tokens,
+        **conversation.variables,
+        "messages": messages,
+        "tools": conversation.tools,
+        "documents": conversation.documents,
+        "add_generation_prompt": conversation.add_generation_prompt,
+    }
+    text, generated = compiled.render(values, now)
+    if field:
+        end = text.rfind(CONTINUE_HERE.strip())
+        if end < 0:
+            raise ExplorerError("The template drops the final message, so it can't be continued. Check its role.")
+        # If the tag lost its space, the template trims, and would have trimmed the message.
+        text = text[:end] if text.startswith(CONTINUE_HERE, end) else text[:end].rstrip()
+    return Rendered(text, generated if compiled.has_generation else None)
 
-    def verbatim(self, conversation: Conversation) -> Rendered:
-        messages = list(conversation.messages)
-        if field := conversation.continue_final_message:
-            messages[-1] = _tagged(messages[-1], "content" if field is True else field)
-        values = {
-            **self._special_tokens,
-            **conversation.variables,
-            "messages": messages,
-            "tools": conversation.tools,
-            "documents": conversation.documents,
-            "add_generation_prompt": conversation.add_generation_prompt,
-        }
-        text, generated = self.compiled.render(values, self._now)
-        if field:
-            end = text.rfind(CONTINUE_HERE.strip())
-            if end < 0:
-                raise ExplorerError("The template drops the final message, so it can't be continued. Check its role.")
-            # If the tag lost its space, the template trims, and would have trimmed the message.
-            text = text[:end] if text.startswith(CONTINUE_HERE, end) else text[:end].rstrip()
-        return Rendered(text, generated if self.compiled.has_generation else None)
 
-    def _adapted(self, message: Json) -> Json:
-        if given := [message[key] for key in REASONING_KEYS if key in message]:
-            reasoning = max(given, key=bool)
-            message = {"thinking": ""} | message | dict.fromkeys(("thinking", "reasoning_content"), reasoning)
-        if isinstance(content := message.get("content"), list):
-            parts = [part if is_text(part) else {"type": media_kind(part)} for part in content]
-            parts = [part for part in parts if part["type"] != "attachment"]
-            message = message | {"content": parts if _reads_parts(self._source, message["role"]) else text_of(message)}
-        if "tool_calls" in message and _wants_text_arguments(self._source):
-            calls = [with_function(c, arguments=as_text(function_of(c)["arguments"])) for c in message["tool_calls"]]
-            message = message | {"tool_calls": calls}
-        return message
+def _adapted(source: str, message: Json) -> Json:
+    if not message.keys().isdisjoint(REASONING_KEYS):
+        reasoning = max((message[key] for key in REASONING_KEYS if key in message), key=bool)
+        message = {"thinking": ""} | message | dict.fromkeys(("thinking", "reasoning_content"), reasoning)
+    content = message.get("content")
+    if isinstance(content, list):
+        parts = [part if is_text(part) else {"type": part["type"]} for part in content]
+        message = message | {"content": parts if _reads_parts(source, message["role"]) else text_of(message)}
+    elif isinstance(content, str) and _reads_only_parts(source, message["role"]):
+        message = message | {"content": [{"type": "text", "text": content}]}
+    if "tool_calls" in message and _wants_text_arguments(source):
+        calls = [with_function(c, arguments=as_text(function_of(c)["arguments"])) for c in message["tool_calls"]]
+        message = message | {"tool_calls": calls}
+    return message
 
 
 def _with_contents(conversation: Conversation) -> Conversation:
@@ -119,8 +117,8 @@ def _trial(source: str, role: str, content: Any, arguments: Any) -> str:
     }
     messages = by_role.get(role, [message, question])
     try:
-        renderer = TemplateRenderer(source, dict.fromkeys(("bos_token", "eos_token"), ""))
-        return renderer.verbatim(Conversation(messages, add_generation_prompt=False)).text
+        tokens = dict.fromkeys(("bos_token", "eos_token"), "")
+        return _render(source, tokens, None, Conversation(messages, add_generation_prompt=False)).text
     except ExplorerError:
         return ""
 
@@ -131,6 +129,13 @@ def _reads_parts(source: str, role: str) -> bool:
     arguments = "{}" if _wants_text_arguments(source) else {}
     text = _trial(source, role, [{"type": "text", "text": PROBE}], arguments)
     return PROBE in text and f"'text': '{PROBE}'" not in text and f'"text": "{PROBE}"' not in text
+
+
+@lru_cache(maxsize=64)
+def _reads_only_parts(source: str, role: str) -> bool:
+    """Some vision models' templates, such as SmolVLM's, write nothing for content that is a plain text."""
+    arguments = "{}" if _wants_text_arguments(source) else {}
+    return PROBE not in _trial(source, role, PROBE, arguments) and _reads_parts(source, role)
 
 
 @lru_cache(maxsize=16)

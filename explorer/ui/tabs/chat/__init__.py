@@ -11,6 +11,7 @@ from explorer.chat import ChatWarning, Fit, Prompt
 from explorer.chat.checks import QUIET_CODES
 from explorer.core.errors import ExplorerError
 from explorer.reports import chat as reports
+from explorer.reports.chat_models import models_blocks
 from explorer.ui.framework.nodes import (
     Child,
     attempt,
@@ -40,7 +41,7 @@ from explorer.ui.widgets import picker
 from explorer.ui.widgets.report import report
 from explorer.ui.widgets.token_view import MODES, TokenView, token_details, token_view
 
-SHADES = dict(zip(reports.GROUPS, (6, 1, 3, 2, 4, 5, 8, 7), strict=True))
+SHADES = dict(zip(reports.GROUPS, (6, 1, 3, 2, 5, 4, 4, 5, 8, 7), strict=True))
 ENDINGS = {
     "auto": "a generation prompt, unless the assistant spoke last",
     "open": "a generation prompt",
@@ -105,7 +106,7 @@ def _counts(page: Page, prompt: Prompt | None) -> Child:
 
     def cost() -> Child:
         price = page.number("chat_price", "The price")
-        return price is not None and stat(reports.money(prompt.cost(price)), "cost", id="chat-cost")
+        return price is not None and stat(reports.money(prompt.cost(price) or 0), "cost", id="chat-cost")
 
     return [
         stat(f"{len(prompt):,}", "tokens, estimated" if prompt.format.is_estimate else "tokens", id="chat-count"),
@@ -286,7 +287,7 @@ def _second(page: Page, prompt: Prompt | None) -> Child:
             other = state.prompt(page, picker.tokenizer(page, "chat_other"))
         except picker.Loading:
             return None
-        return prompt is not None and h("", report(reports.comparison_blocks(prompt, other)), id="chat-compared")
+        return prompt is not None and h("", report(models_blocks(prompt, [other])), id="chat-compared")
 
     box = picker.picker(page, "chat_other", "Second tokenizer", id="chat-other")
     return [row(box), picker.picker_status(page, "chat_other"), attempt(table)]
@@ -345,7 +346,7 @@ def export(page: Page, what: str) -> None:
         name = "requests.jsonl" if state.conversations(page) else "request.json"
         page.download(name, page["chat_request"].encode(errors="backslashreplace"))
     else:
-        result = reports.prompt_json(state.prompt(page), price=page.number("chat_price", "The price"))
+        result = reports.prompt_json(state.prompt(page), reports.Prices(page.number("chat_price", "The price")))
         page.download("prompt.json", json.dumps(result))
 
 

@@ -4,8 +4,9 @@ from functools import partial
 
 from explorer import chat
 from explorer.core.errors import ExplorerError
+from explorer.core.wording import counted
 from explorer.manager.jobs import Job
-from explorer.reports import chat as reports
+from explorer.reports import chat_chunks as reports
 from explorer.ui.framework.nodes import (
     Child,
     button,
@@ -20,9 +21,8 @@ from explorer.ui.framework.nodes import (
 from explorer.ui.framework.page import Field, Page, action
 from explorer.ui.tabs.chat import state as state
 from explorer.ui.widgets import picker
-from explorer.ui.widgets.report import report
+from explorer.ui.widgets.table import report_table
 
-CHUNKS_SHOWN = 100
 FIELDS = {"split_open": Field(False), "split_text": Field(""), "split_size": Field("512"), "split_overlap": Field("0")}
 
 
@@ -44,9 +44,9 @@ def splitter(page: Page) -> Child:
     except ExplorerError as error:
         result = notice(str(error), tone="error")
     if chunks is not None:
-        shown = f", of which the first {CHUNKS_SHOWN} are shown" * (len(chunks) > CHUNKS_SHOWN)
-        table = bool(chunks) and report([reports.chunk_table(chunks[:CHUNKS_SHOWN])])
-        result = [h("p", reports.counted(len(chunks), "chunk") + shown, id="split-count"), table]
+        block = page.memo("split table", job, lambda: reports.chunk_table(chunks or []))
+        table = bool(chunks) and report_table(page, "chunks", block, key=job)
+        result = [h("p", counted(len(chunks), "chunk"), id="split-count"), table]
     controls = row(
         text_box("Tokens in a chunk", "split_size", size=6),
         text_box("Overlap", "split_overlap", size=5),

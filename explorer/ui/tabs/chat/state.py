@@ -82,6 +82,12 @@ def request(page: Page) -> Request:
     return remembered(page, "chat request", text, lambda: read_request(text or [], ends_open=None))
 
 
+def adopt(page: Page, text: str, value: Any) -> None:
+    """Note that `text` is one request, `value` as JSON, so that it isn't parsed again."""
+    page.memo("chat lines", text, lambda: None)
+    remembered(page, "chat request", text, lambda: read_request(value, ends_open=None))
+
+
 def set_request(page: Page, value: Any) -> None:
     page["chat_request"] = request_text(value)
 

@@ -1,0 +1,10 @@
+from .checks import ChatWarning as ChatWarning
+from .chunks import Chunk as Chunk
+from .chunks import first as first
+from .chunks import split as split
+from .conversation import Uncounted as Uncounted
+from .fitting import Fit as Fit
+from .fitting import fit as fit
+from .parts import Part as Part
+from .prompt import Prompt as Prompt
+from .prompt import render as render

@@ -1,0 +1,106 @@
+"""A request as tokens, and the base of each format that makes them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from explorer.chat.attribution.survey import Survey
+from explorer.chat.conversation import Conversation, Uncounted
+from explorer.chat.hosted import HostedModel
+from explorer.chat.rendered import Rendered
+from explorer.chat.requests import Request
+from explorer.core.encoding import Encoding, Run, Source
+from explorer.core.tokenizer import Tokenizer
+from explorer.core.vocabulary import Ints
+
+PartKind = Literal["message", "tool", "document", "image", "schema", "template", "generation_prompt"]
+#: A part's kind and index.
+Owner = tuple[PartKind, int | None]
+
+
+class Overhead(NamedTuple):
+    """Tokens that a vendor bills and doesn't show."""
+
+    owner: Owner
+    label: str
+    token_count: int
+
+
+class Edit(NamedTuple):
+    """A change to what a template wrote, such as an image's tokens in place of its placeholder."""
+
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Layout:
+    #: As the format was given it, with any corrections.
+    conversation: Conversation
+    rendered: Rendered
+    #: The rendered text after `edits`, and its tokens.
+    text: str
+    encoding: Encoding
+    edits: Sequence[Edit] = ()
+    #: Where images and the schema are in `text`.
+    spans: Mapping[Owner, tuple[int, int]] = field(default_factory=dict)
+    #: Where it is known without a survey: whose each stretch of the tokens is, and how long.
+    stretches: Sequence[tuple[Owner, int]] | None = None
+    overheads: Sequence[Overhead] = ()
+    #: Beyond what the request itself lists.
+    uncounted: Sequence[Uncounted] = ()
+    #: Those that the request lists, and that cost nothing here.
+    free: Sequence[Uncounted] = ()
+    notes: Sequence[str] = ()
+
+
+class Format(ABC):
+    tokenizer: Tokenizer
+    #: To follow "by": "its chat template".
+    name: str
+    #: A template's Jinja.
+    source: str | None = None
+    #: The hosted model whose rules these are.
+    model: HostedModel | None = None
+
+    @property
+    def is_estimate(self) -> bool:
+        return self.model is not None
+
+    def variables(self) -> tuple[str, ...]:
+        """The names that it reads and a request may set."""
+        return ()
+
+    def prepared(self, conversation: Conversation) -> tuple[Conversation, list[str]]:
+        """For fitting.py, until it uses `with_request`."""
+        return conversation, []
+
+    @abstractmethod
+    def lay_out(self, request: Request) -> Layout:
+        """Count a request, with one rendering."""
+
+    @abstractmethod
+    def attribute(self, layout: Layout) -> Survey:
+        """Find where the conversation's texts are in `layout.text`."""
+
+    @abstractmethod
+    def image_tokens(self, width: int, height: int, detail: str | None = None) -> int | None:
+        """What an image of this size would take, if that is known."""
+
+
+def encoding_of(source: Source, tokenizer: Tokenizer) -> Encoding:
+    return Encoding(tokenizer, [Run(source.ids, source=source, sequence=0)])
+
+
+def joined(pieces: Sequence[Ints]) -> Ints:
+    return np.concatenate([np.zeros(0, np.int64), *pieces], dtype=np.int64)
+
+
+def uncounted_images(request: Request, reasons: Mapping[int, str]) -> list[Uncounted]:
+    """From each image's number and why it isn't counted. The request itself lists those of unknown size."""
+    images = [(request.images[number], why) for number, why in sorted(reasons.items())]
+    return [Uncounted(image.place, why, "image", image.message) for image, why in images if image.width]
