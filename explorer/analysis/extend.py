@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tokenizers import AddedToken
-
 from explorer.core import limits
+from explorer.core.added_token import AddedToken
 from explorer.core.backend.word_split import MARK
 from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError

@@ -1,6 +1,5 @@
 """A pipeline's settings, merges and scores, read once an engine."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
@@ -10,7 +9,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from explorer.core.backend.pipeline import steps
 from explorer.core.engine import Engine
 from explorer.core.text import visible
 from explorer.core.vocabulary import Ints, Vocabulary
@@ -73,13 +71,14 @@ def model_table(engine: Engine) -> ModelTable:
     # Some formats work their merges out for each `spec()`, which takes seconds.
     spec = engine.spec()
     stages = {
-        "normalizer": steps(spec.normalizer),
-        "pre-tokenizer": [*steps(spec.piece_normalizer), *steps(spec.pre_tokenizer), *engine.staged_steps],
-        "decoder": steps(spec.decoder),
+        "normalizer": list(spec.normalizer),
+        "pre-tokenizer": [{key: step[key] for key in step if not callable(step[key])} for step in spec.word_steps],
+        "decoder": list(spec.decoder),
     }
     has_model = engine.algorithm in ("BPE", "Unigram", "WordPiece")
-    settings = json.loads(spec.model.__getstate__()) if has_model else {}
-    vocab, listed = settings.pop("vocab", {}), settings.pop("merges", [])
+    settings = {**spec.model.settings, "byte_level": spec.is_byte_level} if has_model else {}
+    tables = spec.model.tables() if has_model else {}
+    vocab, listed = tables.get("vocab", {}), tables.get("merges", [])
     skip = len(settings.get("continuing_subword_prefix") or "")
     ids = (vocab.get(token, -1) for left, right in listed for token in (left, right, left + right[skip:]))
     merges = np.fromiter(ids, np.int32, 3 * len(listed)).reshape(-1, 3)

@@ -7,7 +7,8 @@ from explorer.analysis import extend as extending
 from explorer.analysis.save import check_destination, save
 from explorer.cli import common
 from explorer.cli.output import write_json, write_report
-from explorer.formats.transformers.config import FLAGS, ROLES
+from explorer.core.added_token import FLAGS
+from explorer.formats.transformers.config import ROLES
 from explorer.reports.adapt import extend_report, saved_report
 from explorer.reports.blocks import Text
 

@@ -12,6 +12,7 @@ from explorer.core.engine import Stream
 from explorer.core.offsets.alignment import Spans
 from explorer.core.offsets.tiling import tile
 from explorer.core.vocabulary import KINDS, Bytes, Ints, Kind
+from explorer.core.wording import counted
 
 if TYPE_CHECKING:
     from explorer.core.tokenizer import Tokenizer
@@ -104,6 +105,11 @@ class Encoding:
         if not self.tokenizer.has_ids:
             return f"Encoding({len(self):,} tokens)"
         return f"Encoding({len(self):,} tokens, ids={np.array2string(self.ids, separator=', ', threshold=20)})"
+
+    def _repr_html_(self) -> str:
+        from explorer.core.notebook import tokens_html
+
+        return tokens_html(self, f"{self.tokenizer.name}: {counted(len(self), 'token')}")
 
     @property
     def ids(self) -> Ints:

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import tokenizers
-from tokenizers import AddedToken
+import numpy as np
 
+from explorer.core.added_token import AddedToken
+from explorer.core.backend.spec import Spec
 from explorer.core.cached import cached_property
-from explorer.core.vocabulary import Ints, Vocabulary
+from explorer.core.vocabulary import Ints, Vocabulary, edges_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Stream:
     data: bytes
     word_starts: Ints
     added_starts: Ints
+
+    @classmethod
+    def of_words(cls, words: Sequence[bytes], is_added: Sequence[bool]) -> "Stream":
+        starts = edges_of(np.fromiter(map(len, words), np.int64))[:-1]
+        return cls(b"".join(words), starts, starts[np.array(is_added, bool)])
 
 
 class Engine(ABC):
@@ -40,8 +46,8 @@ class Engine(ABC):
     is_slow: bool = False
     #: Why `spec()` can give other ids than `encode`, or None where it can't.
     spec_caveat: str | None = None
-    #: The pre-tokenizers that the engine runs itself, and so leaves out of `spec()`.
-    staged_steps: Sequence[dict[str, Any]] = ()
+    #: The libraries that do the work, with their versions.
+    runs_on: str | None = None
 
     @abstractmethod
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints: ...
@@ -68,8 +74,8 @@ class Engine(ABC):
     def token_id(self, spelling: str) -> int | None: ...
 
     @abstractmethod
-    def spec(self) -> tokenizers.Tokenizer:
-        """An editable copy of the pipeline, with merges or scores, for explaining, comparing and saving it."""
+    def spec(self) -> Spec:
+        """The pipeline as data, with merges or scores, for explaining, comparing and saving it."""
 
     @abstractmethod
     def with_added_tokens(self, tokens: Sequence[AddedToken]) -> "Engine":

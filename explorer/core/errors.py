@@ -33,7 +33,7 @@ def engine_errors(message: str) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        # A Rust panic arrives as a BaseException whose class can't be imported.
-        if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+        # 0.23 raises a bare Exception. A Rust panic arrives as a BaseException whose class can't be imported.
+        if isinstance(error, ValueError) or type(error) is Exception or type(error).__name__ == "PanicException":
             raise ExplorerError(message.replace("{reason}", str(error)[:300])) from error
         raise

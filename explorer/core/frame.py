@@ -3,10 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import tokenizers
-
-from explorer.core.backend.pipeline import steps
-
 
 @dataclass(frozen=True)
 class Slot:
@@ -31,20 +27,6 @@ class Frame:
             (Slot(tuple(before), type_id=n), Slot(sequence=n, type_id=n), Slot(tuple(after), type_id=n)) for n in (0, 1)
         )
         return cls(first, first + second)
-
-    @classmethod
-    def of(cls, spec: tokenizers.Tokenizer) -> "Frame":
-        """What a pipeline's post-processor inserts."""
-        for step in steps(spec.post_processor):
-            single, pair = (
-                tuple(
-                    Slot(tuple(slot.get("ids", ())), {"A": 0, "B": 1}.get(slot.get("seq")), slot.get("type_id") or 0)
-                    for slot in step[layout]
-                )
-                for layout in ("single", "pair")
-            )
-            return cls(single, pair)
-        return cls()
 
     @property
     def before(self) -> list[int]:

@@ -7,8 +7,8 @@ from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import AddedToken
 
+from explorer.core.added_token import AddedToken
 from explorer.core.cached import cached_property
 
 Ints = NDArray[np.int64]

@@ -12,10 +12,11 @@ from types import ModuleType
 from explorer.core.errors import ExplorerError
 from explorer.core.info import StopTokens
 from explorer.core.tokenizer import Tokenizer
-from explorer.formats import refusals
+from explorer.formats import claude, gemini, refusals
 from explorer.formats.transformers.classes import UNSUPPORTED
 from explorer.formats.transformers.config import MODEL_CONFIG, TOKENIZER_CONFIG, ModelConfig
 from explorer.sources.files import Files
+from explorer.sources.hosted_models import ClaudeFiles, GeminiFiles
 from explorer.sources.layout import means_folder
 
 #: The modules of this package that read a format. The first to recognise a file builds it.
@@ -49,6 +50,8 @@ HEAD_BYTES = 4096
 
 
 def build(files: Files, *, split_pattern: str | None = None) -> Tokenizer:
+    if isinstance(files, ClaudeFiles):
+        return claude.build(files)
     try:
         file, module = (files.chosen, _reader(files, files.chosen)) if files.chosen else _choose(files)
         options = {"split_pattern": split_pattern} if module.__name__.endswith(".rank_file") else {}
@@ -60,7 +63,8 @@ def build(files: Files, *, split_pattern: str | None = None) -> Tokenizer:
         stop_tokens=tokenizer.info.stop_tokens or _stop_tokens(tokenizer, file),
         clean_up_tokenization_spaces=tokenizer.cleans_up_spaces,
     )
-    return replace(tokenizer, info=info)
+    tokenizer = replace(tokenizer, info=info)
+    return gemini.from_gemma(tokenizer, files) if isinstance(files, GeminiFiles) else tokenizer
 
 
 def _stop_tokens(tokenizer: Tokenizer, file: str) -> StopTokens | None:

@@ -23,6 +23,7 @@ def info_json(tokenizer: Tokenizer) -> dict[str, Any]:
         "name": info.name,
         "format": info.format,
         "algorithm": tokenizer.engine.algorithm,
+        "engine": tokenizer.engine.runs_on,
         "vocab_size": tokenizer.vocab_size if tokenizer.has_ids else None,
         "context_length": info.context_length,
         "context_length_source": info.context_length_source,
@@ -71,6 +72,7 @@ def info_report(tokenizer: Tokenizer) -> list[Block]:
                 ("Inserted after it", Pieces(after) if after else "nothing"),
                 ("Stop tokens", f"{first_few(stops, 12)} (from {facts['stop_tokens_source']})" if stops else "none"),
                 ("Chat", chat or "no template"),
+                *([("Engine", facts["engine"])] if facts["engine"] else []),
                 ("Files", ", ".join(facts["files"]) or "none"),
                 *([("Commit", facts["commit"])] if facts["commit"] else []),
             ]

@@ -1,12 +1,15 @@
 """A pipeline's settings in plain words."""
 
 from collections.abc import Callable
-from typing import Any
 
 from explorer.analysis.pipeline_tables import model_table
+from explorer.core.backend.steps import (
+    Step,
+    regex_of,
+)
 from explorer.core.tokenizer import Tokenizer
+from explorer.core.wording import counted
 
-Step = dict[str, Any]
 Phrases = dict[str, str | Callable[[Step], str]]
 
 BEHAVIORS = {
@@ -23,7 +26,7 @@ def _pattern(step: Step) -> str:
     pattern = step["pattern"]
     if "String" in pattern:
         return f"“{pattern['String']}”"
-    return f"/{pattern['Regex'] if isinstance(pattern['Regex'], str) else pattern['Regex']['pattern']}/"
+    return f"/{regex_of(step)}/"
 
 
 def _split(step: Step, what: str) -> str:
@@ -45,8 +48,12 @@ def _bert(step: Step) -> str:
 
 
 def _metaspace(step: Step) -> str:
-    what = "each run of whitespace" if step.get("whitespace_match") == "any_unicode" else "each space"
-    return f"writes {what} as {step['replacement']}{PREPEND[step.get('prepend') or step['prepend_scheme']]}"
+    return f"writes each space as {step['replacement']}{PREPEND[step['prepend']]}"
+
+
+def _metaspace_decoder(step: Step) -> str:
+    phrase = f"writes {step['replacement']} as a space"
+    return phrase if step["prepend_scheme"] == "never" else f"{phrase}, but not at the start"
 
 
 def _replace(step: Step) -> str:
@@ -62,9 +69,9 @@ NORMALIZERS: Phrases = {
     "ByteLevel": "spells each byte as a printable character",
     "Lowercase": "lowercases",
     "NFC": "joins letters with their accents (NFC)",
-    "NFD": "parts letters from their accents (NFD)",
+    "NFD": "separates letters from their accents (NFD)",
     "NFKC": "replaces look-alikes such as ﬁ with plain forms, and joins accents (NFKC)",
-    "NFKD": "replaces look-alikes such as ﬁ with plain forms, and parts accents (NFKD)",
+    "NFKD": "replaces look-alikes such as ﬁ with plain forms, and separates accents (NFKD)",
     "Nmt": "drops control characters and makes odd whitespace a space",
     "Precompiled": "applies SentencePiece's table of replacements",
     "Prepend": lambda step: f"puts “{step['prepend']}” first",
@@ -83,9 +90,9 @@ PRE_TOKENIZERS: Phrases = {
     "Metaspace": _metaspace,
     "PrefixSpace": "puts a space first, unless there is one",
     "Punctuation": lambda step: _split(step, "punctuation"),
+    "Python": lambda step: step["does"],
     "Split": lambda step: _split(step, _pattern(step)),
     "UnicodeScripts": "cuts where the script changes",
-    "Uppercase": "puts the text in capitals",
     "Whitespace": "cuts into runs of letters and runs of punctuation, and drops whitespace",
     "WhitespaceSplit": "cuts at whitespace, and drops it",
 }
@@ -95,9 +102,7 @@ DECODERS: Phrases = {
     "ByteLevel": "joins the tokens' bytes, and reads them as UTF-8",
     "CTC": lambda step: f"collapses repeated tokens, writes {step['word_delimiter_token']} as a space{_tidies(step)}",
     "Fuse": "joins the tokens",
-    "Metaspace": lambda step: (
-        f"writes {step['replacement']} as a space{', but not at the start' * (step.get('prepend_scheme') != 'never')}"
-    ),
+    "Metaspace": _metaspace_decoder,
     "Replace": _replace,
     "Strip": lambda step: f"strips “{step['content']}” from the {'start' if step['start'] else 'end'}",
     "WordPiece": lambda step: f"puts a space before each token that lacks {step['prefix']}{_tidies(step)}",
@@ -120,9 +125,9 @@ def stage_settings(tokenizer: Tokenizer) -> dict[str, str]:
         " ".join(tokenizer.convert_ids_to_tokens(ids)) for ids in (tokenizer.frame.before, tokenizer.frame.after)
     )
     inserts = [f"{tokens} {where} the text" for tokens, where in [(before, "before"), (after, "after")] if tokens]
-    tidies = " Spaces before punctuation are then cleaned up." * tokenizer.cleans_up_spaces
+    tidies = " Spaces before punctuation are then cleaned up." if tokenizer.cleans_up_spaces else ""
     return {
-        "added tokens": f"Finds its {count:,} added token{'s' * (count != 1)} first, and keeps each whole."
+        "added tokens": f"Finds its {counted(count, 'added token')} first, and keeps each whole."
         if count
         else "There are none.",
         "normalizer": _sentence(NORMALIZERS, stages["normalizer"], "There is none."),

@@ -3,14 +3,14 @@ import zipfile
 from dataclasses import replace
 
 import pytest
-import tokenizers
 
 import explorer
 from explorer import ExplorerError
 from explorer.analysis.extend import effects, extend
 from explorer.analysis.save import InexactError, save
-from explorer.analysis.save.portable import oniguruma
 from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.backend.portable import oniguruma
+from explorer.core.backend.steps import SPELL_BYTES, RustRegex, replace_step, split_step
 from tests.support import tiny
 from tests.support.reference import in_reference
 
@@ -32,14 +32,11 @@ for name, path in request["paths"].items():
 """
 
 
-def with_engine(tokenizer, edit):
-    spec = tokenizer.engine.spec()
-    edit(spec)
-    return replace(tokenizer, engine=PipelineEngine(spec))
+RUST_SPLIT = split_step(RustRegex(r"\pN{1,3}+| ?\p{L}++|\s++$|\s"))
 
 
-def rust_pattern(spec):
-    spec.pre_tokenizer = tokenizers.pre_tokenizers.Split(tokenizers.Regex(r"\pN{1,3}+| ?\p{L}++|\s++$|\s"))
+def with_stages(tokenizer, **stages):
+    return replace(tokenizer, engine=PipelineEngine(replace(tokenizer.engine.spec(), **stages)))
 
 
 def test_transformers_and_this_package_load_the_same_ids(folders, tiny_bpe, tmp_path):
@@ -55,7 +52,7 @@ def test_transformers_and_this_package_load_the_same_ids(folders, tiny_bpe, tmp_
     folders = folders | {name: tiny.write_folder(tmp_path / "chains" / name, spec) for name, spec in chains.items()}
     originals = {name: explorer.load(folder) for name, folder in folders.items()} | {
         "gapped": explorer.load(tiny.write_folder(tmp_path / "source", gapped)),
-        "pattern": with_engine(tiny_bpe, rust_pattern),
+        "pattern": with_stages(tiny_bpe, pre_tokenizer=(RUST_SPLIT, SPELL_BYTES)),
         "prefixed": replace(tiny_bpe, engine=tiny_bpe.engine.with_prefix_space(True)),
         "templates": replace(tiny_bpe, info=replace(tiny_bpe.info, chat_templates={"default": "a", "../tools": "b"})),
     }
@@ -124,7 +121,7 @@ def test_a_place_that_cannot_be_written_is_named(tiny_bpe, tmp_path):
 
 
 def test_a_caveat_stops_the_save_until_it_is_accepted(tiny_bpe, tmp_path):
-    tokenizer = with_engine(tiny_bpe, lambda spec: None)
+    tokenizer = with_stages(tiny_bpe)
     tokenizer.engine.spec_caveat = "Ties break differently."
     with pytest.raises(InexactError, match="Ties break differently"):
         save(tokenizer, tmp_path / "out")
@@ -139,15 +136,14 @@ def test_an_end_token_that_depends_on_the_text_is_a_caveat(tmp_path):
 
 
 def test_a_normalizer_that_transformers_would_crash_on_is_refused(tiny_bpe, tmp_path):
-    spaces = tokenizers.normalizers.Replace(tokenizers.Regex("(?=,)|(?<=,)"), " ")
+    spaces = replace_step("(?=,)|(?<=,)", " ")
     with pytest.raises(ExplorerError, match="can't express"):
-        save(with_engine(tiny_bpe, lambda spec: setattr(spec, "normalizer", spaces)), tmp_path, approximate=True)
+        save(with_stages(tiny_bpe, normalizer=(spaces,)), tmp_path, approximate=True)
 
 
 def test_files_that_turn_out_to_differ_are_not_written(tiny_bpe, tmp_path):
-    tokenizer = with_engine(tiny_bpe, lambda spec: None)
-    tokenizer.engine.spec = with_engine(tiny_bpe, lambda spec: spec.add_tokens(["quick"])).engine.spec
-    tokenizer.engine.added_tokens = tokenizer.engine.spec().compile().added_tokens
+    tokenizer = with_stages(tiny_bpe)
+    tokenizer.engine.added_tokens = extend(tiny_bpe, ["quick"]).engine.added_tokens
     tokenizer.engine.vocabulary = tiny_bpe.vocabulary
     with pytest.raises(InexactError, match="The quick"):
         save(tokenizer, tmp_path / "out")

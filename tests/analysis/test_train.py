@@ -12,7 +12,6 @@ from explorer.analysis.corpus import measure
 from explorer.analysis.save import save
 from explorer.analysis.train import train
 from explorer.core import limits
-from explorer.core.backend.pipeline import steps
 from explorer.core.info import NativeChat
 from explorer.core.vocabulary import Kind
 from tests.support import tiny
@@ -38,8 +37,8 @@ def test_the_vocabulary_is_new_and_the_pipeline_is_kept(folders, trained, name):
     assert after.bytes_per_token > 1.5 * after.bytes / after.characters
     assert (after.unknown_tokens, after.changed_documents) == (0, 0)
     assert after.tokens < before.tokens or before.lossy
-    for stage in ("normalizer", "piece_normalizer", "pre_tokenizer", "decoder"):
-        assert steps(getattr(new.engine.spec(), stage)) == steps(getattr(old.engine.spec(), stage))
+    for stage in ("normalizer", "pre_tokenizer", "decoder"):
+        assert getattr(new.engine.spec(), stage) == getattr(old.engine.spec(), stage)
     assert list(new.engine.added_tokens.values()) == list(old.engine.added_tokens.values())
     assert new.encode("", "").tokens == old.encode("", "").tokens
     assert (new.info.special_tokens, new.info.chat_templates) == (old.info.special_tokens, old.info.chat_templates)
@@ -133,7 +132,7 @@ def test_cancelling_ends_the_trainers_process(tiny_unigram):
     others, seen = set(psutil.Process().children()), []
     docs = ["".join(rng.choices("abcdefghij ", k=400_000)) for _ in range(5)]
 
-    def cancel_while_learning(stage, fraction):
+    def cancel_while_learning(stage, done, total):
         seen.append(stage)
         if seen.count(training.LEARNING) == 2:
             assert set(psutil.Process().children()) - others
@@ -141,7 +140,7 @@ def test_cancelling_ends_the_trainers_process(tiny_unigram):
 
     with pytest.raises(KeyboardInterrupt):
         train(tiny_unigram, docs, 5000, progress=cancel_while_learning)
-    assert seen[0] == training.COUNTING
+    assert training.learning.COUNTING in seen
     assert not set(psutil.Process().children()) - others
 
 

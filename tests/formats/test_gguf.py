@@ -7,9 +7,10 @@ from itertools import pairwise
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tokenizers import AddedToken
 
 import explorer
+from explorer.core.added_token import AddedToken
+from explorer.core.backend.driver import compile_spec
 from explorer.core.vocabulary import BYTE_ALPHABET, spell_bytes
 from explorer.formats.gguf.pre_types import PRE_TYPES
 from tests.support.llama_cpp import (
@@ -114,7 +115,9 @@ def test_bytes_and_merges_with_no_token_are_lost(path):
 def test_a_text_bpe_loses_the_fallback_bytes_that_it_lacks(path):
     write_gguf(path, "gpt2", [*BYTE_TOKENS[:0xC0], "a", "aa"], merges=["a a"], pre="sarvam-moe")
     assert tokens(path, "aéaa") == ["a", "<0xA9>", "aa"]
-    assert explorer.load(path).engine.spec().compile().tokenize("aa") == ["aa"]
+    assert (converted := compile_spec(explorer.load(path).engine.spec())).encode("aa").tolist() == [
+        converted.token_id("aa")
+    ]
 
 
 @pytest.mark.parametrize(("model", "pre"), [("gpt2", {"pre": "gemma4"}), ("gemma4", {}), ("gemma4", {"pre": "qwen2"})])
@@ -145,7 +148,7 @@ def test_llama_takes_the_leftmost_of_equal_scores(path, repeats):
 def test_llama_refuses_a_text_that_needs_a_missing_byte(path):
     tokenizer = explorer.load(write_gguf(path, "llama", ["<unk>", "<s>", "</s>", "▁", "a"]))
     assert tokenizer.encode("a").tokens == ["<s>", "▁", "a"]
-    assert tokenizer.engine.spec().compile().encode("a").ids == [3, 4]
+    assert compile_spec(tokenizer.engine.spec()).encode("a").tolist() == [3, 4]
     with pytest.raises(explorer.ExplorerError, match="<0x62>"):
         tokenizer.encode("b")
 
@@ -273,7 +276,7 @@ def test_a_batch_a_pickle_and_the_spec_agree_with_encode(model):
     texts = ["ab a<c>b", "", " ab  <u> ab.", "<c>", "ab a<c>b"]
     expected = [model.engine.encode(text).tolist() for text in texts]
     assert [ids.tolist() for ids in pickle.loads(pickle.dumps(model)).engine.encode_batch(texts)] == expected
-    assert [each.ids for each in model.engine.spec().compile().encode_batch(texts)] == expected
+    assert compile_spec(model.engine.spec()).encode_words(texts) == expected
 
 
 def test_the_spec_is_called_exact_only_where_it_is(models):
@@ -285,7 +288,7 @@ def test_added_tokens_keep_or_take_the_next_id(model):
     engine = model.engine.with_added_tokens([AddedToken("b"), AddedToken("xy z", lstrip=True, single_word=True)])
     assert engine.encode("b  xy z").tolist() == [model.engine.token_id("b"), new]
     assert new not in engine.encode("axy z")
-    assert engine.spec().compile().token_to_id("xy z") == new
+    assert compile_spec(engine.spec()).token_id("xy z") == new
     assert engine.decode(engine.encode("xy z")) == "xy z"
     assert model.engine.token_id("xy z") is None
 

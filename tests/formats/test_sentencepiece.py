@@ -3,10 +3,10 @@ import random
 
 import pytest
 from sentencepiece import SentencePieceProcessor
-from tokenizers import AddedToken
 
 import explorer
 from explorer import ExplorerError
+from explorer.core.added_token import AddedToken
 from explorer.core.backend.pipeline import PipelineEngine
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats.sentencepiece.pieces import LONG, NORMAL, UNUSED

@@ -4,9 +4,9 @@ import pickle
 import random
 
 import pytest
-from tokenizers import AddedToken
 
 import explorer
+from explorer.core.added_token import AddedToken
 from explorer.core.vocabulary import BYTE_ALPHABET
 from explorer.formats.transformers.builders import CHARACTERS, LINES, MERGES, RECIPES
 from explorer.formats.transformers.classes import SAME_AS

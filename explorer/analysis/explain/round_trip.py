@@ -1,21 +1,15 @@
 """Run a normalizer step by step, and find which stage changed what."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
 
-import tokenizers
-from tokenizers import CompiledTokenizer
-
 from explorer.analysis.pipeline_tables import model_table, per_engine
-from explorer.core.backend.pipeline import FAILED
+from explorer.core.backend.byte_models import Normalizer
 from explorer.core.engine import Engine
-from explorer.core.errors import engine_errors
 from explorer.core.offsets.normalized_sizes import GUARD
-from explorer.core.vocabulary import BYTE_ALPHABET
 
 #: difflib is cubic at worst, so it only ever looks this far past a difference.
 LOOKAHEAD = 48
@@ -65,27 +59,19 @@ def changes(before: str, after: str) -> list[Change]:
 
 
 @per_engine
-def normalizer_steps(engine: Engine) -> list[tuple[dict[str, Any], CompiledTokenizer]]:
-    """Each step's settings, and a pipeline of that step alone whose ids are the bytes of its output."""
-    bare = tokenizers.Tokenizer(
-        tokenizers.models.BPE({letter: byte for byte, letter in enumerate(BYTE_ALPHABET)}, [], byte_level=True)
-    )
-    settings = json.loads(bare.to_str())
-    return [
-        (step, tokenizers.Tokenizer.from_str(json.dumps(settings | {"normalizer": step})).compile())
-        for step in model_table(engine).stages["normalizer"]
-    ]
+def normalizer_steps(engine: Engine) -> list[tuple[dict[str, Any], Normalizer]]:
+    """Each step's settings, and that step alone."""
+    return [(step, Normalizer([step])) for step in model_table(engine).stages["normalizer"]]
 
 
 def normalize(engine: Engine, text: str, *, starts: bool, ends: bool) -> list[str]:
     """The text after each step. Unless it `starts` and `ends` its stretch, it is guarded from steps such as Strip."""
-    left, right = GUARD * (not starts), GUARD * (not ends)
+    left, right = "" if starts else GUARD, "" if ends else GUARD
     texts, results = [left + text + right, left], []
     # The steps below run unguarded, so an engine with limits on its patterns gets to refuse the texts first.
     engine.encode_batch(texts, split_special_tokens=True)
     for _, step in normalizer_steps(engine):
-        with engine_errors(FAILED):
-            texts = [bytes(step.encode(each).ids).decode(errors="replace") for each in texts]
+        texts = list(map(step, texts))
         results.append(texts[0].removeprefix(texts[1]).removesuffix(right))
     return results
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.analysis.save.portable import added_tokens_json, caveat_of, portable_json
+from explorer.analysis.save.tokenizer_json import added_tokens_json, caveat_of, tokenizer_file
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Kind
@@ -111,7 +111,7 @@ def _files(tokenizer: Tokenizer) -> dict[str, str]:
         "clean_up_tokenization_spaces": info.clean_up_tokenization_spaces,
         "added_tokens_decoder": {token.pop("id"): token for token in added_tokens_json(tokenizer)},
     }
-    files = {"tokenizer.json": json.dumps(portable_json(tokenizer), ensure_ascii=False)}
+    files = {"tokenizer.json": json.dumps(tokenizer_file(tokenizer), ensure_ascii=False)}
     if list(templates) == ["default"]:
         files["chat_template.jinja"] = templates["default"]
     elif templates:

@@ -1,27 +1,26 @@
 """Train a new vocabulary for a tokenizer's pipeline, in a process that can be ended at any moment."""
 
-import json
 import re
-from collections.abc import Callable, Iterable
+import tempfile
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-import tokenizers
 
 from explorer.analysis.documents import Corpus, Document, parts
 from explorer.analysis.train import learning
 from explorer.core import limits
-from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.backend.spec import Model, Spec
+from explorer.core.backend.staged import engine_for
 from explorer.core.errors import ExplorerError
 from explorer.core.frame import Frame, Slot
+from explorer.core.progress import Progress, no_progress
 from explorer.core.tokenizer import Tokenizer
-from explorer.workers.background import apart
+from explorer.workers.worker import Worker
 
 TRAINABLE = ("BPE", "Unigram", "WordPiece", "WordLevel")
 SUFFIX = " (trained)"
-COUNTING, LEARNING = "Counting words", "Learning the vocabulary"
+LEARNING = "Learning the vocabulary"
 #: What sentencepiece logs as it merges pairs, or prunes a Unigram model.
 LOGGED = re.compile(rb"merges=(\d+) piece|sub_iter=\d+ size=(\d+)")
 
@@ -31,12 +30,12 @@ def train(
     documents: Iterable[Document],
     vocab_size: int,
     *,
-    progress: Callable[[str, float], None] = lambda stage, fraction: None,
+    progress: Progress = no_progress,
 ) -> Tokenizer:
     """A tokenizer with this one's pipeline, special tokens and chat templates, and `vocab_size` tokens in all.
 
-    `documents` is a `Corpus` or any strings. `progress` is told the stage, and how much of that is done, several
-    times a second. An exception from it cancels the work.
+    `documents` is a `Corpus` or any strings. `progress` is called several times a second, and an exception from it
+    cancels the work.
     """
     tokenizer.require_ids("train a vocabulary")
     if tokenizer.engine.algorithm not in TRAINABLE:
@@ -48,21 +47,24 @@ def train(
         raise ExplorerError(f"{vocab_size!r} is not a vocabulary size. Give a whole number, such as 8000.")
     limits.TRAINED_SIZE.check(vocab_size)
     plan = _plan(tokenizer, vocab_size)
-    counting = partial(progress, COUNTING)
-    with apart() as process:
-        process.run(partial(learning.begin, plan), lambda: counting(0))
+    with Worker(background=True) as child, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        call = partial(child.call, time=limits.CORPUS_TIME, memory=limits.CORPUS_MEMORY)
+        call(learning.begin, plan, progress=progress)
         # Files are read there. Other documents may come from a generator, which can't be sent.
         for each in [documents] if isinstance(documents, Corpus) else parts(documents):
-            process.follow(partial(learning.count, each), counting)
-        log = process.scratch / "log"
+            call(learning.count, each, progress=progress)
+        # sentencepiece reports only to a log.
+        log = Path(scratch, "log")
         log.touch()
-        spec, notes = process.run(partial(learning.finish, log), lambda: progress(LEARNING, _learned(log, vocab_size)))
-    return _assemble(tokenizer, tokenizers.Tokenizer.from_str(spec), notes)
+        spec, notes = call(
+            learning.finish, log, progress=lambda *_: progress(LEARNING, _learned(log, vocab_size), vocab_size)
+        )
+    return _assemble(tokenizer, spec, notes)
 
 
 def _plan(tokenizer: Tokenizer, vocab_size: int) -> learning.Plan:
     vocabulary, info = tokenizer.vocabulary, tokenizer.info
-    pipeline = json.loads(tokenizer.engine.spec().to_str())
+    spec = tokenizer.engine.spec()
     templates = "".join(info.chat_templates.values())
     needed = {tokenizer.special_id(role) for role in info.special_tokens} | {vocabulary.unknown_id}
     needed |= {token_id for slot in tokenizer.frame.single + tokenizer.frame.pair for token_id in slot.ids}
@@ -74,7 +76,7 @@ def _plan(tokenizer: Tokenizer, vocab_size: int) -> learning.Plan:
     kept = sorted(token_id for token_id in needed.union(added) if token_id is not None)
     plan = learning.Plan(
         algorithm=tokenizer.engine.algorithm,
-        pipeline=pipeline | {"added_tokens": [], "model": _without_vocabulary(pipeline["model"])},
+        pipeline=replace(spec, model=Model(spec.model.settings, b""), added_tokens=()),
         notation=vocabulary.notation,
         reserved=[added[n].content if n in added else vocabulary.spellings[n] or "" for n in kept],
         added=list(added.values()),
@@ -85,20 +87,17 @@ def _plan(tokenizer: Tokenizer, vocab_size: int) -> learning.Plan:
     return plan
 
 
-def _without_vocabulary(model: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in model.items() if name not in ("vocab", "merges")}
-
-
-def _learned(log: Path, vocab_size: int) -> float:
+def _learned(log: Path, vocab_size: int) -> int:
+    """How far sentencepiece is, out of `vocab_size`."""
     steps = LOGGED.findall(log.read_bytes())
     if not steps:
         return 0
     merges, size = steps[-1]
-    return min(int(merges) / vocab_size if merges else vocab_size / int(size), 1)
+    return min(int(merges) if merges else vocab_size**2 // int(size), vocab_size)
 
 
-def _assemble(original: Tokenizer, spec: tokenizers.Tokenizer, notes: list[str]) -> Tokenizer:
-    engine = PipelineEngine(spec)
+def _assemble(original: Tokenizer, spec: Spec, notes: list[str]) -> Tokenizer:
+    engine = engine_for(spec)
     new_ids = {token.content: token_id for token_id, token in engine.added_tokens.items()}
 
     def moved(token_id: int) -> int:

@@ -5,27 +5,28 @@ one meaningless character. So its trainers serve every notation, and none of its
 """
 
 import io
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tokenizers
-from tokenizers import AddedToken, piece_normalizers
 
-from explorer.analysis.documents import Document, fraction_read, parts
+from explorer.analysis.documents import Document, bytes_read, parts
 from explorer.core import limits
+from explorer.core.added_token import AddedToken
 from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.backend.spec import Model, Spec
+from explorer.core.backend.staged import engine_for
 from explorer.core.errors import ExplorerError
+from explorer.core.progress import Progress
 from explorer.core.text import utf8
 from explorer.core.vocabulary import BYTE_ALPHABET, Notation, code_points, spell_bytes
 from explorer.formats.merges import last_merges
-from explorer.workers.background import Progress
 
+COUNTING = "Counting words"
 #: An added token that keeps documents apart, so that a batch takes one call.
 BETWEEN = "\ufdd0\ufdd1\ufdd2"
 #: Longer words are learned from in parts.
@@ -40,8 +41,8 @@ FIRST_STAND_IN = 0x20000
 @dataclass(frozen=True)
 class Plan:
     algorithm: str
-    #: A tokenizer.json without its added tokens, vocabulary and merges.
-    pipeline: dict[str, Any]
+    #: Without its added tokens, vocabulary and merges.
+    pipeline: Spec
     notation: Notation
     #: The tokens that are kept, which get the first ids.
     reserved: Sequence[str]
@@ -71,10 +72,9 @@ class Plan:
                 f"alphabet take {needed:,}. Choose a larger size."
             )
 
-    def build(self, model: dict[str, Any]) -> tokenizers.Tokenizer:
-        spec = tokenizers.Tokenizer.from_str(json.dumps(self.pipeline | {"model": self.pipeline["model"] | model}))
-        spec.add_tokens(self.added)
-        return spec
+    def build(self, model: dict[str, Any]) -> Spec:
+        built = Model.of(**{**self.pipeline.model.settings, **model})
+        return replace(self.pipeline, model=built).with_added_tokens(self.added)
 
     def model(self, tokens: Sequence[str], scores: Sequence[float], merges: Sequence[Sequence[str]]) -> dict[str, Any]:
         if self.algorithm == "Unigram":
@@ -95,18 +95,22 @@ class _Job:
 _job: _Job
 
 
-def begin(plan: Plan) -> None:
+def begin(plan: Plan, *, progress: Progress) -> None:
     global _job
+    progress(COUNTING, 0, 0)
     spec = plan.build(plan.model(plan.fixed, [], []))
-    spec.add_tokens([AddedToken(BETWEEN, normalized=False)])
-    if isinstance(spec.piece_normalizer, piece_normalizers.Metaspace) and spec.piece_normalizer.prepend == "first":
-        spec.piece_normalizer.prepend = "always"
-    _job = _Job(plan, PipelineEngine(spec), Counter())
+    # Each document is the start of a text, though many are joined into one.
+    splits = tuple(
+        step | {"prepend_scheme": "always"} if step.get("prepend_scheme") == "first" else step
+        for step in spec.pre_tokenizer
+    )
+    spec = replace(spec, pre_tokenizer=splits).with_added_tokens([AddedToken(BETWEEN, normalized=False)])
+    _job = _Job(plan, engine_for(spec), Counter())
 
 
 def count(documents: Iterable[Document], *, progress: Progress) -> None:
     for texts in parts(documents):
-        progress(fraction_read(documents))
+        progress(COUNTING, *bytes_read(documents))
         _count(BETWEEN.join(texts))
 
 
@@ -124,8 +128,8 @@ def _count(text: str) -> None:
         _job.pruned = True
 
 
-def finish(log: Path) -> tuple[str, list[str]]:
-    """The trained tokenizer.json, and notes on it."""
+def finish(log: Path, *, progress: Progress) -> tuple[Spec, list[str]]:
+    """The trained pipeline, and notes on it."""
     plan, notation, vocabulary = _job.plan, _job.plan.notation, _job.engine.vocabulary
     for raw in (b"", *map(vocabulary.bytes_of, vocabulary.added)):
         del _job.words[raw]
@@ -145,7 +149,7 @@ def finish(log: Path) -> tuple[str, list[str]]:
         notes.append(f"The corpus gave only {size:,} of the {plan.vocab_size:,} tokens asked for.")
     if _job.pruned:
         notes.append(f"The corpus has over {limits.TRAINED_WORDS} distinct words, so the rarest were left out.")
-    return plan.build(model).to_str(), notes
+    return plan.build(model), notes
 
 
 def _subwords(plan: Plan, words: dict[str, int], log: Path, notes: list[str]) -> dict[str, Any]:
@@ -189,7 +193,7 @@ def _subwords(plan: Plan, words: dict[str, int], log: Path, notes: list[str]) ->
 
 
 class _Table(dict[int, str]):
-    """For `str.translate`. A letter that was left out of the alphabet parts its word."""
+    """For `str.translate`. A letter that was left out of the alphabet ends a word."""
 
     def __missing__(self, code: int) -> str:
         return " "

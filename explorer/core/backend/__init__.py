@@ -1,1 +1,1 @@
-"""The only importer of the tokenizers library."""
+"""The only importer of the tokenizers library. A format describes its pipeline as a `Spec`, and this runs it."""

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from tokenizers import Regex
-from tokenizers.pre_tokenizers import Split
-
+from explorer.core.backend.steps import (
+    RustRegex,
+    Step,
+    split_step,
+)
 from explorer.core.vocabulary import BYTE_TOKEN, Notation, Vocabulary
 
 MARK = "▁"
@@ -20,23 +22,23 @@ def literal(text: str) -> str:
     return "".join(char if char.isalnum() or char == MARK else f"\\x{{{ord(char):X}}}" for char in text)
 
 
-def glue_of(tokens: Iterable[str], space: str) -> str:
+def found_before_spaces(tokens: Iterable[str], space: str) -> str:
     """The characters that some token has before a space. After any other, a space starts a new token.
 
-    >>> glue_of(["▁the", "▁▁", ">▁</"], "▁")
+    >>> found_before_spaces(["▁the", "▁▁", ">▁</"], "▁")
     '>'
     """
     spaced = (token for token in tokens if space in token[1:])
     return "".join(sorted({word[-1] for token in spaced for word in token.split(space)[:-1] if word}))
 
 
-def word_split(space: str, glue: str) -> Split:
-    """Cuts before each run of spaces, except after a character of `glue`."""
-    word = f"(?:[{literal(glue)}]{space}*|[^{space}])+" if glue else f"[^{space}]+"
-    return Split(Regex(f"{space}*{word}|{space}+"))
+def word_split(space: str, before_spaces: str) -> Step:
+    """Cuts before each run of spaces, except after a character of `before_spaces`."""
+    word = f"(?:[{literal(before_spaces)}]{space}*|[^{space}])+" if before_spaces else f"[^{space}]+"
+    return split_step(RustRegex(f"{space}*{word}|{space}+"))
 
 
-def harmless_split(vocabulary: Vocabulary) -> Split | None:
+def harmless_split(vocabulary: Vocabulary) -> Step | None:
     """The `word_split` that no merge of this vocabulary can cross, if it has one."""
     # With no unknown token a character is dropped, which joins the spaces on its two sides.
     if replace(vocabulary.notation, byte_fallback=False) != Notation(space_mark=MARK) or vocabulary.unknown_id is None:
@@ -47,4 +49,4 @@ def harmless_split(vocabulary: Vocabulary) -> Split | None:
     # A merge that takes in a byte or the unknown token isn't spelled like the text that it covers.
     if MARK not in tokens or any(unknown in token or BYTE_TOKEN.search(token) for token in tokens):
         return None
-    return word_split(MARK, glue_of(tokens, MARK))
+    return word_split(MARK, found_before_spaces(tokens, MARK))

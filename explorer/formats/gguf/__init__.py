@@ -10,7 +10,7 @@ from explorer.core.frame import Frame, Slot
 from explorer.core.info import Info, StopTokens
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats.gguf.bpe import Bpe
-from explorer.formats.gguf.engine import GgufEngine, Model
+from explorer.formats.gguf.engine import GgufEngine, GgufModel
 from explorer.formats.gguf.header import MAGIC, Header, corrupt, read_header
 from explorer.formats.gguf.pre_types import PRE_TYPES
 from explorer.formats.gguf.tokens import KEY, Tokens, read_tokens, role_id, stop_ids
@@ -141,11 +141,11 @@ def _defaults(header: Header, kind: str, pre: str) -> Defaults:
             "can't be reproduced. Open the model's original tokenizer instead."
         )
     ids = {"eos": 11} if pre in ("glm4", "chatglm-bpe") else MODELS[kind].ids
-    adds = frozenset(["bos"] * pre_type.adds_bos + ["sep"] * pre_type.adds_sep)
+    adds = frozenset(role for role, is_on in {"bos": pre_type.adds_bos, "sep": pre_type.adds_sep}.items() if is_on)
     return Defaults(ids, adds, cleans_spaces=pre_type.cleans_spaces)
 
 
-def _model(header: Header, kind: str, pre: str, tokens: Tokens, ids: dict[str, int]) -> Model:
+def _model(header: Header, kind: str, pre: str, tokens: Tokens, ids: dict[str, int]) -> GgufModel:
     # Three of the models need a library that is slow to import.
     if kind == "llama":
         from explorer.formats.gguf.scored_bpe import ScoredBpe

@@ -2,17 +2,23 @@
 
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
-import tokenizers
-from tokenizers import Regex, decoders, models, piece_normalizers, pre_tokenizers
 
 from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.backend.spec import Model, Spec
+from explorer.core.backend.steps import (
+    SPELL_BYTES,
+    RustRegex,
+    Steps,
+    split_step,
+)
 from explorer.core.backend.word_split import MARK
 from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, code_points, edges_of
-from explorer.formats.gguf.engine import BYTE_TOKENS, NO_IDS, Model, marked_spec
+from explorer.formats.gguf.engine import BYTE_TOKENS, NO_IDS, GgufModel, marked_spec
 from explorer.formats.gguf.pre_types import ENDING, PRE_TYPES, Before
 from explorer.formats.gguf.tokens import Tokens
 from explorer.formats.gguf.unicode import as_known, has_later_characters
@@ -24,7 +30,7 @@ UTF8_LETTERS = BYTE_ALPHABET[:0xC0] + BYTE_ALPHABET[0xC2:0xF5]
 LONG_RUN = 250_000
 
 
-class Bpe(Model):
+class Bpe(GgufModel):
     algorithm = "BPE"
 
     def __init__(self, tokens: Tokens, merges: list[str], pre: str) -> None:
@@ -54,9 +60,9 @@ class Bpe(Model):
         return fragment if self._type.byte_level else fragment.replace(" ", MARK)
 
     def encode(self, prepared: list[str]) -> list[Ints]:
-        engine, ghosts = self._built
+        engine, missing = self._built
         encoded = (engine if _is_plain("".join(prepared)) else self._strict).encode_batch(prepared)
-        if not ghosts or np.concatenate([NO_IDS, *encoded]).max(initial=0) < len(self._tokens.ids):
+        if not missing or np.concatenate([NO_IDS, *encoded]).max(initial=0) < len(self._tokens.ids):
             return encoded
         real = self._stand_ins
         return [np.array([each for n in ids.tolist() for each in real.get(n, (n,))], np.int64) for ids in encoded]
@@ -68,43 +74,36 @@ class Bpe(Model):
         stream = self._splitter.stream(prepared)
         return stream.data, stream.word_starts
 
-    def spec(self, *, prefix_space: bool) -> tokenizers.Tokenizer:
+    def spec(self, *, prefix_space: bool) -> Spec:
         ids = self._tokens.ids
         merges = [pair for pair in self._merges() if {*pair, "".join(pair)} <= ids.keys()]
         model = self._model(ids, json.dumps(merges))
-        if self._type.byte_level:
-            spec = tokenizers.Tokenizer(model)
-            spec.piece_normalizer = piece_normalizers.PrefixSpace() if prefix_space else None
-            spec.decoder = decoders.ByteLevel()
-        else:
-            spec = marked_spec(model, prefix_space=prefix_space)
-        spec.pre_tokenizer = self._splits(strict=False)
-        return spec
+        splits = self._splits(strict=False)
+        if not self._type.byte_level:
+            return replace(marked_spec(model, prefix_space=prefix_space), pre_tokenizer=splits)
+        return Spec(model, pre_tokenizer=splits, decoder=(SPELL_BYTES,)).with_prefix_space(prefix_space)
 
     def _merges(self) -> Merges:
         return re.findall(r"(?<![^\0])([^\0][^ \0]*) ([^\0]+)", self._merge_lines)
 
-    def _model(self, ids: dict[str, int], merges_json: str) -> models.Model:
-        byte_level, whole = self._type.byte_level, self._type.ignores_merges
-        fallback = not byte_level and all(byte in ids for byte in BYTE_TOKENS)
-        settings = {"type": "BPE", "byte_level": byte_level, "byte_fallback": fallback, "ignore_merges": whole}
-        # The constructor would take a third of the time that a file takes to open. A model's state is its JSON.
-        state = json.dumps(settings | {"vocab": ids}, check_circular=False).removesuffix("}")
-        return models.Model._unpickle(f'{state}, "merges": {merges_json}}}'.encode())
+    def _model(self, ids: dict[str, int], merges_json: str) -> Model:
+        fallback = not self._type.byte_level and all(byte in ids for byte in BYTE_TOKENS)
+        settings = {"type": "BPE", "byte_fallback": fallback, "ignore_merges": self._type.ignores_merges}
+        return Model(settings, f'"vocab":{json.dumps(ids, check_circular=False)},"merges":{merges_json}'.encode())
 
-    def _splits(self, *, strict: bool) -> pre_tokenizers.PreTokenizer:
-        splits = [
-            pre_tokenizers.Split(
-                Regex(_strictly(pattern) if strict else pattern),
-                "merged_with_next" if isinstance(pattern, Before) else "isolated",
+    def _splits(self, *, strict: bool) -> Steps:
+        splits = tuple(
+            split_step(
+                RustRegex(_strictly(pattern) if strict else pattern),
+                "MergedWithNext" if isinstance(pattern, Before) else "Isolated",
             )
             for pattern in self._type.patterns
-        ]
-        return splits[0] if len(splits) == 1 else pre_tokenizers.Sequence(splits)
+        )
+        return (*splits, SPELL_BYTES) if self._type.byte_level else splits
 
     @cached_property
     def _built(self) -> tuple[PipelineEngine, list[str]]:
-        """The engine, and its ghosts: bytes and merges that the file has no token for, with the ids after its own.
+        """The engine, and the bytes and merges that have no token, which get the ids after the file's own.
 
         It has the patterns as others spell them, which the library runs several times as fast as the strict ones.
         """
@@ -113,35 +112,34 @@ class Bpe(Model):
             # The library would match these against the text's bytes. llama.cpp never reaches them.
             for token_id in _outside_alphabet(self._tokens.spellings):
                 del ids[self._tokens.spellings[token_id]]
-        ghosts = [byte for byte in (UTF8_LETTERS if self._type.byte_level else BYTE_TOKENS) if byte not in ids]
-        ids.update(zip(ghosts, range(count, count + len(ghosts)), strict=True))
+        missing = [byte for byte in (UTF8_LETTERS if self._type.byte_level else BYTE_TOKENS) if byte not in ids]
+        ids.update(zip(missing, range(count, count + len(missing)), strict=True))
         try:
-            return self._engine(self._model(ids, _as_pairs(self._merge_lines)), strict=False), ghosts
+            return self._engine(self._model(ids, _as_pairs(self._merge_lines)), strict=False), missing
         except ExplorerError:
             merges = self._merges()
             if self._type.byte_level:
                 letters = set(BYTE_ALPHABET)
                 merges = [pair for pair in merges if letters.issuperset("".join(pair))]
-            ghosts += sorted({text for pair in merges for text in (*pair, "".join(pair))} - ids.keys())
-            ids.update(zip(ghosts, range(count, count + len(ghosts)), strict=True))
-            return self._engine(self._model(ids, json.dumps(merges)), strict=False), ghosts
+            missing += sorted({text for pair in merges for text in (*pair, "".join(pair))} - ids.keys())
+            ids.update(zip(missing, range(count, count + len(missing)), strict=True))
+            return self._engine(self._model(ids, json.dumps(merges)), strict=False), missing
 
     @cached_property
     def _stand_ins(self) -> dict[int, list[int]]:
-        """llama.cpp spells a ghost in single bytes. In a byte-level vocabulary, it finds only the ASCII ones."""
+        """llama.cpp spells a missing token in bytes. In a byte-level vocabulary, it finds only the ASCII ones."""
         ids, stand_ins = self._tokens.ids, {}
-        for token_id, ghost in enumerate(self._built[1], len(ids)):
+        for token_id, spelling in enumerate(self._built[1], len(ids)):
             if self._type.byte_level:
-                parts = list(filter(str.isascii, ghost))
+                parts = list(filter(str.isascii, spelling))
             else:
-                parts = [] if ghost in BYTE_TOKENS else [BYTE_TOKENS[byte] for byte in ghost.encode()]
+                parts = [] if spelling in BYTE_TOKENS else [BYTE_TOKENS[byte] for byte in spelling.encode()]
             stand_ins[token_id] = [ids[part] for part in parts if part in ids]
         if self._type.ignores_merges:
-            # The library takes a word that is a ghost whole, where llama.cpp merges it, perhaps to something else.
-            engine, model = self._built[0], self._built[0].spec().model
-            assert isinstance(model, models.BPE)
-            model.ignore_merges = False
-            merging = PipelineEngine(tokenizers.Tokenizer(model))
+            # The library takes such a word whole, where llama.cpp merges it, perhaps to something else.
+            engine = self._built[0]
+            model = engine.spec().model.with_settings(ignore_merges=False)
+            merging = PipelineEngine(Spec(model, pre_tokenizer=(SPELL_BYTES,)))
             for token_id in list(stand_ins):
                 raw = engine.vocabulary.bytes_of(token_id)
                 if (word := raw.decode(errors="replace")).encode() == raw:
@@ -149,10 +147,8 @@ class Bpe(Model):
                     stand_ins[token_id] = [each for part in merged for each in stand_ins.get(part, (part,))]
         return stand_ins
 
-    def _engine(self, model: models.Model, *, strict: bool) -> PipelineEngine:
-        spec = tokenizers.Tokenizer(model)
-        spec.pre_tokenizer = self._splits(strict=strict)
-        return PipelineEngine(spec)
+    def _engine(self, model: Model, *, strict: bool) -> PipelineEngine:
+        return PipelineEngine(Spec(model, pre_tokenizer=self._splits(strict=strict)))
 
     @cached_property
     def _strict(self) -> PipelineEngine:

@@ -9,9 +9,15 @@ from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
-import tokenizers
-from tokenizers import AddedToken, decoders, normalizers
 
+from explorer.core.added_token import AddedToken
+from explorer.core.backend.driver import LIBRARY
+from explorer.core.backend.spec import Model, Spec
+from explorer.core.backend.steps import (
+    marked_space_decoder,
+    prepend_step,
+    replace_step,
+)
 from explorer.core.backend.word_split import MARK
 from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
@@ -24,7 +30,7 @@ BYTE_OF = {letter: bytes([byte]) for byte, letter in enumerate(BYTE_ALPHABET)}
 NO_IDS = np.zeros(0, np.int64)
 
 
-class Model(ABC):
+class GgufModel(ABC):
     """Encodes the fragments of text between special tokens. It pickles without what it compiled."""
 
     algorithm: str
@@ -43,7 +49,7 @@ class Model(ABC):
     def encode(self, prepared: list[str]) -> list[Ints]: ...
 
     @abstractmethod
-    def spec(self, *, prefix_space: bool) -> tokenizers.Tokenizer: ...
+    def spec(self, *, prefix_space: bool) -> Spec: ...
 
     def words(self, prepared: str) -> tuple[bytes, Ints]:
         """The bytes that a fragment's tokens tile, and where its words start."""
@@ -60,12 +66,13 @@ class Model(ABC):
 @dataclass(eq=False, repr=False)
 class GgufEngine(Engine):
     tokens: Tokens
-    model: Model
+    model: GgufModel
     prefix_space: bool
     #: Whether decoding drops the space that starts a text.
     strips_space: bool
     #: Whether decoding drops the space before punctuation and some contractions.
     cleans_spaces: bool
+    runs_on = f"llama.cpp's rules, on {LIBRARY}"
 
     def __post_init__(self) -> None:
         self.algorithm = self.model.algorithm
@@ -105,7 +112,10 @@ class GgufEngine(Engine):
         cut = [self._partition(text, split_special_tokens) for text in texts]
         prepared = self._prepared(chain.from_iterable(fragments for fragments, _ in cut))
         encoded = dict(zip(prepared, self.model.encode(list(prepared.values())), strict=True)) | {"": NO_IDS}
-        return [_weave(list(map(encoded.__getitem__, fragments)), between) for fragments, between in cut]
+        return [_interleave(list(map(encoded.__getitem__, fragments)), between) for fragments, between in cut]
+
+    def encode_plain(self, text: str) -> Ints:
+        return replace(self, tokens=replace(self.tokens, added={})).encode(text)
 
     def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream:
         fragments, between = self._partition(text, split_special_tokens)
@@ -149,10 +159,8 @@ class GgufEngine(Engine):
     def token_id(self, spelling: str) -> int | None:
         return self.tokens.ids.get(spelling)
 
-    def spec(self) -> tokenizers.Tokenizer:
-        spec = self.model.spec(prefix_space=self.prefix_space)
-        spec.add_tokens(list(self.added_tokens.values()))
-        return spec
+    def spec(self) -> Spec:
+        return self.model.spec(prefix_space=self.prefix_space).with_added_tokens(self.added_tokens.values())
 
     def with_added_tokens(self, tokens: Sequence[AddedToken]) -> Self:
         return replace(self, tokens=self.tokens.with_added(tokens))
@@ -165,18 +173,14 @@ class GgufEngine(Engine):
         return Vocabulary(self.tokens.spellings, model.notation, added=self.added_tokens, unknown_id=model.unknown_id)
 
 
-def marked_spec(model: tokenizers.models.Model, *, prefix_space: bool) -> tokenizers.Tokenizer:
+def marked_spec(model: Model, *, prefix_space: bool) -> Spec:
     """A pipeline that writes ▁ for a space, and perhaps one more before each fragment."""
-    spec = tokenizers.Tokenizer(model)
-    spec.normalizer = normalizers.Sequence(
-        [*[normalizers.Prepend(MARK)] * prefix_space, normalizers.Replace(" ", MARK)]
-    )
-    steps = [decoders.Replace(MARK, " "), decoders.ByteFallback(), decoders.Fuse()]
-    spec.decoder = decoders.Sequence([*steps, *[decoders.Strip(" ", 1)] * prefix_space])
-    return spec
+    mark_spaces = replace_step(" ", MARK, literal=True)
+    normalizer = (prepend_step(MARK), mark_spaces) if prefix_space else (mark_spaces,)
+    return Spec(model, normalizer, decoder=marked_space_decoder(MARK, byte_fallback=True, strips_first=prefix_space))
 
 
-def _weave(encoded: list[Ints], between: list[int]) -> Ints:
+def _interleave(encoded: list[Ints], between: list[int]) -> Ints:
     if not between:
         return encoded[0]
     return np.insert(np.concatenate(encoded), np.cumsum(list(map(len, encoded[:-1]))), between)

@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from os.path import commonprefix
 
-from tokenizers import AddedToken
-
+from explorer.core.added_token import AddedToken
 from explorer.core.cached import cached_property
 
 WHITESPACE = " \t\n\r\v\f"
@@ -32,7 +31,9 @@ class _Group:
         pattern = "(" + "|".join(re.escape(token.content) for token in self.tokens) + ")"
         if first.single_word:
             pattern = rf"(?<!\w){pattern}(?!\w)"
-        return re.compile(pattern + f"[{WHITESPACE}]*" * first.rstrip)
+        if first.rstrip:
+            pattern += f"[{WHITESPACE}]*"
+        return re.compile(pattern)
 
 
 class Partition:

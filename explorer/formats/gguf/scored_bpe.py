@@ -1,20 +1,21 @@
 """The llama model: SentencePiece's BPE, except that a token of any type can be joined."""
 
-import numpy as np
-import tokenizers
-from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
-from tokenizers import models
+from dataclasses import replace
 
+import numpy as np
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
+
+from explorer.core.backend.spec import Model, Spec
 from explorer.core.backend.word_split import MARK
 from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import Ints
-from explorer.formats.gguf.engine import BYTE_TOKENS, Model, marked_spec
+from explorer.formats.gguf.engine import BYTE_TOKENS, GgufModel, marked_spec
 from explorer.formats.gguf.tokens import BYTE, CONTROL, NORMAL, UNKNOWN, Tokens
 from explorer.formats.sentencepiece.pieces import Pieces
 
 
-class ScoredBpe(Model):
+class ScoredBpe(GgufModel):
     algorithm = "BPE"
 
     def __init__(self, tokens: Tokens, file: str) -> None:
@@ -42,7 +43,7 @@ class ScoredBpe(Model):
         return "bytes that have no token" if self._missing else self._pieces.merge_fault
 
     def prepare(self, fragment: str, *, prefix_space: bool) -> str:
-        return " " * prefix_space + fragment
+        return " " + fragment if prefix_space else fragment
 
     def encode(self, prepared: list[str]) -> list[Ints]:
         encoded = [np.asarray(ids, np.int64) for ids in self._pieces.encode(prepared, False)]
@@ -50,12 +51,11 @@ class ScoredBpe(Model):
             self._refuse_missing(ids)
         return encoded
 
-    def spec(self, *, prefix_space: bool) -> tokenizers.Tokenizer:
+    def spec(self, *, prefix_space: bool) -> Spec:
         ids = self._tokens.ids
         merges = [(left, right) for left, right in self._pieces.merges if left in ids and right in ids]
-        spec = marked_spec(models.BPE(ids, merges, byte_fallback=not self._missing), prefix_space=prefix_space)
-        spec.pre_tokenizer = self._pieces.word_split
-        return spec
+        spec = marked_spec(Model.of("BPE", ids, merges, byte_fallback=not self._missing), prefix_space=prefix_space)
+        return replace(spec, pre_tokenizer=(split,)) if (split := self._pieces.word_split) else spec
 
     def _refuse_missing(self, ids: Ints) -> None:
         if (beyond := ids.max(initial=0) - len(self._tokens.ids)) >= 0:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import AddedToken
 
 from explorer.core import limits
+from explorer.core.added_token import AddedToken
 from explorer.core.errors import ExplorerError
 from explorer.formats.gguf.header import Header, corrupt
 
@@ -57,9 +57,8 @@ class Tokens:
     def with_added(self, tokens: Sequence[AddedToken]) -> "Tokens":
         ids, added = dict(self.ids), dict(self.added)
         for token in tokens:
-            flags = {flag: getattr(token, flag) for flag in ("single_word", "lstrip", "rstrip", "special")}
             if token.content:
-                added[ids.setdefault(token.content, len(ids))] = AddedToken(token.content, normalized=False, **flags)
+                added[ids.setdefault(token.content, len(ids))] = replace(token, normalized=False)
         return replace(self, spellings=list(ids), ids=ids, added=dict(sorted(added.items())))
 
 

@@ -3,8 +3,13 @@
 import re
 from functools import cache
 
-import tokenizers
-from tokenizers import CompiledTokenizer, Regex, models, pre_tokenizers
+from explorer.core.backend.compiled import Compiled
+from explorer.core.backend.driver import compile_spec
+from explorer.core.backend.spec import Model, Spec
+from explorer.core.backend.steps import (
+    RustRegex,
+    split_step,
+)
 
 KNOWN = r"\p{Age=15.1}"
 
@@ -23,8 +28,7 @@ def has_later_characters(text: str) -> bool:
 
 
 @cache
-def _finder() -> CompiledTokenizer:
+def _finder() -> Compiled:
     """Gives a token for each run of later characters. Python's regex engines don't know a character's age."""
-    finder = tokenizers.Tokenizer(models.WordLevel({"found": 0}, unk_token="found"))
-    finder.pre_tokenizer = pre_tokenizers.Split(Regex(f"[^{KNOWN}]+"), "removed", invert=True)
-    return finder.compile()
+    later = split_step(RustRegex(f"[^{KNOWN}]+"), "Removed", invert=True)
+    return compile_spec(Spec(Model.of("WordLevel", {"found": 0}, unk_token="found"), pre_tokenizer=(later,)))

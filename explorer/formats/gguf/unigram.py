@@ -1,23 +1,28 @@
 """The t5 model: Unigram after SentencePiece's normalizing, with scores summed in double precision."""
 
 import re
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
-import tokenizers
 from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
-from tokenizers import Regex, models, normalizers, pre_tokenizers
 
 from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.backend.spec import Model, Spec
+from explorer.core.backend.steps import (
+    replace_step,
+    split_step,
+)
 from explorer.core.backend.word_split import MARK
 from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import Ints
-from explorer.formats.gguf.engine import Model, marked_spec
+from explorer.formats.gguf.engine import GgufModel, marked_spec
 from explorer.formats.gguf.tokens import NORMAL, UNKNOWN, UNUSED, USER_DEFINED, Tokens
+from explorer.formats.sentencepiece.setup import charsmap_step
 
 #: No token holds this, since llama.cpp reads tokens as C strings.
 UNMATCHED = "\0"
@@ -28,7 +33,7 @@ PENALTY = 10
 SCALE = 2.0**32
 
 
-class Unigram(Model):
+class Unigram(GgufModel):
     algorithm = "Unigram"
     caveat = "equally likely cuts, as in a row of dashes, and on some combining marks"
 
@@ -45,7 +50,9 @@ class Unigram(Model):
         if self._merges_spaces:
             return MARK.join(["", *filter(None, text.split(" "))])
         # The prefix goes before the first character that isn't a space.
-        return (" " * (prefix_space and bool(text.strip(" "))) + text).replace(" ", MARK)
+        if prefix_space and text.strip(" "):
+            text = " " + text
+        return text.replace(" ", MARK)
 
     def encode(self, prepared: list[str]) -> list[Ints]:
         return list(map(self._fused, self._engine.encode_batch(prepared)))
@@ -54,16 +61,14 @@ class Unigram(Model):
         data, starts = super().words(prepared)
         return data, starts if self._has_words else starts[:1]
 
-    def spec(self, *, prefix_space: bool) -> tokenizers.Tokenizer:
-        model = models.Unigram(list(zip(self._tokens.spellings, self._scores().tolist(), strict=True)), self.unknown_id)
+    def spec(self, *, prefix_space: bool) -> Spec:
+        vocab = list(zip(self._tokens.spellings, self._scores().tolist(), strict=True))
+        model = Model.of("Unigram", vocab, unk_id=self.unknown_id)
         spec = marked_spec(model, prefix_space=prefix_space or self._merges_spaces)
-        steps: list[normalizers.Normalizer] = [normalizers.Precompiled(self._charsmap)] if self._charsmap else []
+        steps = [charsmap_step(self._charsmap)] if self._charsmap else []
         if self._merges_spaces:
-            steps.append(normalizers.Replace(Regex(r"\A +| +\z"), ""))
-            steps.append(normalizers.Replace(Regex(" {2,}"), " "))
-        assert spec.normalizer is not None
-        spec.normalizer = normalizers.Sequence([*steps, spec.normalizer])
-        return spec
+            steps += [replace_step(r"\A +| +\z", ""), replace_step(" {2,}", " ")]
+        return replace(spec, normalizer=(*steps, *spec.normalizer))
 
     def _fused(self, ids: Ints) -> Ints:
         ids = np.where(ids < len(self._tokens.ids), ids, self.unknown_id)
@@ -92,11 +97,9 @@ class Unigram(Model):
         pieces = [(text, scores[n]) if matched[n] else (f" {n}", 0.0) for n, text in enumerate(tokens.spellings)]
         # The library also scores an unknown character PENALTY below its lowest token, which will be this one.
         pieces.append((" unknown", float(lowest - PENALTY) * SCALE + PENALTY))
-        spec = tokenizers.Tokenizer(models.Unigram(pieces, len(pieces) - 1))
-        if self._has_words:
-            # The ids are the same, and words are cached.
-            spec.pre_tokenizer = pre_tokenizers.Split(Regex(f"{MARK}+"), "merged_with_next")
-        return PipelineEngine(spec)
+        # Cut into words, the ids are the same, and words are cached.
+        splits = (split_step(f"{MARK}+", "MergedWithNext"),) if self._has_words else ()
+        return PipelineEngine(Spec(Model.of("Unigram", pieces, unk_id=len(pieces) - 1), pre_tokenizer=splits))
 
     def _normalized(self, text: str) -> str:
         if self._normalizer is None:

@@ -1,18 +1,24 @@
 """The bert model: WordPiece in which ▁ starts a word, after llama.cpp's own kind of normalizing."""
 
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import regex
-import tokenizers
-from tokenizers import Regex, models, normalizers, pre_tokenizers
 
 from explorer.core import limits
 from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.backend.spec import Model, Spec
+from explorer.core.backend.steps import (
+    WHITESPACE_SPLIT,
+    bert_normalizer,
+    prepend_step,
+    replace_step,
+)
 from explorer.core.backend.word_split import MARK
 from explorer.core.cached import cached_property
 from explorer.core.vocabulary import Ints, Notation, edges_of
-from explorer.formats.gguf.engine import Model, marked_spec
+from explorer.formats.gguf.engine import GgufModel, marked_spec
 from explorer.formats.gguf.tokens import Tokens
 from explorer.formats.gguf.unicode import has_later_characters
 
@@ -44,7 +50,7 @@ class _Normalized(dict[int, str]):
 _NORMALIZED = _Normalized()
 
 
-class WordPiece(Model):
+class WordPiece(GgufModel):
     algorithm = "WordPiece"
     notation = Notation(space_mark=MARK)
     caveat = "Hangul, combining marks and some control characters"
@@ -64,28 +70,26 @@ class WordPiece(Model):
         words = prepared.replace(" ", "\0").replace(MARK, " ").encode().split(b"\0")[1:]
         return b"".join(words), edges_of(np.array(list(map(len, words))))[:-1]
 
-    def spec(self, *, prefix_space: bool) -> tokenizers.Tokenizer:
-        spec = marked_spec(self._model(), prefix_space=True)
-        spec.normalizer = normalizers.Sequence(
-            [
-                normalizers.BertNormalizer(),
-                normalizers.Replace(Regex(f"(?={PUNCTUATION})|(?<={PUNCTUATION})"), " "),
-                normalizers.Strip(),
-                normalizers.Prepend(" "),
-                normalizers.Replace(Regex(" +"), f" {MARK}"),
-            ]
+    def spec(self, *, prefix_space: bool) -> Spec:
+        normalizer = (
+            bert_normalizer(lowercase=True),
+            replace_step(f"(?={PUNCTUATION})|(?<={PUNCTUATION})", " "),
+            {"type": "Strip", "strip_left": True, "strip_right": True},
+            prepend_step(" "),
+            replace_step(" +", f" {MARK}"),
         )
-        spec.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-        return spec
+        spec = marked_spec(self._model(), prefix_space=True)
+        return replace(spec, normalizer=normalizer, pre_tokenizer=(WHITESPACE_SPLIT,))
 
-    def _model(self) -> models.WordPiece:
-        any_length = 2 * limits.TEXT.value
-        return models.WordPiece(
-            self._ids, unk_token=self._unknown, continuing_subword_prefix="", max_input_chars_per_word=any_length
+    def _model(self) -> Model:
+        return Model.of(
+            "WordPiece",
+            self._ids,
+            unk_token=self._unknown,
+            continuing_subword_prefix="",
+            max_input_chars_per_word=2 * limits.TEXT.value,
         )
 
     @cached_property
     def _engine(self) -> PipelineEngine:
-        spec = tokenizers.Tokenizer(self._model())
-        spec.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-        return PipelineEngine(spec)
+        return PipelineEngine(Spec(self._model(), pre_tokenizer=(WHITESPACE_SPLIT,)))

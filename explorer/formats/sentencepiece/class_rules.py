@@ -6,9 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
-from tokenizers import Regex, normalizers
-
 from explorer.core import limits
+from explorer.core.backend.steps import (
+    RustRegex,
+    Step,
+    replace_step,
+)
 from explorer.core.errors import ExplorerError
 from explorer.formats.sentencepiece import language_codes as languages
 from explorer.formats.transformers.classes import DEFAULT_ROLES
@@ -29,7 +32,7 @@ class Rules:
     untyped: Sequence[str] = ()
     #: The file that gives the ids, in place of the model.
     dictionary: str | None = None
-    steps: Sequence[normalizers.Normalizer] = ()
+    steps: Sequence[Step] = ()
     #: Whether the text after an added token gets the model's extra space too. None follows the setting `legacy`.
     spaces_each: bool | None = True
     has_target_codes: bool = False
@@ -41,6 +44,7 @@ def _roles(**tokens: str) -> dict[str, str]:
     return {f"{role}_token": token for role, token in tokens.items()}
 
 
+LOWERCASE: Step = {"type": "Lowercase"}
 PLAIN = _roles(bos="<s>", eos="</s>", unk="<unk>", pad="<pad>")
 FAIRSEQ_FIRST = ("<s>", "<pad>", "</s>", "<unk>")
 
@@ -55,14 +59,14 @@ CHATGLM_MARKS = ("[MASK]", "[gMASK]", "[sMASK]", "sop", "eop")
 CHATGLM_ROLES = ("<|system|>", "<|user|>", "<|assistant|>", "<|observation|>")
 
 
-def _lowercase(config: ModelConfig, default: bool) -> list[normalizers.Normalizer]:
-    return [normalizers.Lowercase()] * config.setting("do_lower_case", bool, default)
+def _lowercase(config: ModelConfig, default: bool) -> list[Step]:
+    return [LOWERCASE] if config.setting("do_lower_case", bool, default) else []
 
 
-def _xlnet_steps(config: ModelConfig, *, lowercase: bool, keep_accents: bool) -> list[normalizers.Normalizer]:
-    quotes = [normalizers.Replace("``", '"'), normalizers.Replace("''", '"')]
+def _xlnet_steps(config: ModelConfig, *, lowercase: bool, keep_accents: bool) -> list[Step]:
+    quotes = [replace_step("``", '"', literal=True), replace_step("''", '"', literal=True)]
     keep_accents = config.setting("keep_accents", bool, keep_accents)
-    accents = [] if keep_accents else [normalizers.NFKD(), normalizers.StripAccents()]
+    accents = [] if keep_accents else [{"type": "NFKD"}, {"type": "StripAccents"}]
     return [*quotes, *accents, *_lowercase(config, lowercase)]
 
 
@@ -160,16 +164,16 @@ def _speecht5(config: ModelConfig) -> Rules:
 
 def _siglip(config: ModelConfig) -> Rules:
     # Python's lower() writes a final sigma, and the library's doesn't.
-    sigma = [normalizers.Replace(Regex(r"(?<=\p{L})Σ(?!\p{L})"), "ς")] if _lowercase(config, True) else []
-    dropped = normalizers.Replace(Regex(f"[{re.escape(string.punctuation)}]"), "")
-    steps = [*sigma, *_lowercase(config, True), dropped, normalizers.Replace(Regex(r"[\s\x1C-\x1F]"), " ")]
+    sigma = [replace_step(RustRegex(r"(?<=\p{L})Σ(?!\p{L})"), "ς")] if _lowercase(config, True) else []
+    dropped = replace_step(RustRegex(f"[{re.escape(string.punctuation)}]"), "")
+    steps = [*sigma, *_lowercase(config, True), dropped, replace_step(RustRegex(r"[\s\x1C-\x1F]"), " ")]
     return Rules(("A eos?", "A eos? B eos?"), steps=steps)
 
 
 def _gpt_sw3(config: ModelConfig) -> Rules:
-    dropped = normalizers.Replace(Regex(r"[\x00-\x08\x0B-\x1F\x7F-\xA0\xAD\x{200B}]"), "")
-    spaces = normalizers.Replace(Regex("[\u2002\u2003\u2005\u2008-\u200a\u202f\u3000\ufffc]"), " ")
-    return Rules(NOTHING, roles=PLAIN | _roles(eos="<|endoftext|>"), steps=[dropped, spaces, normalizers.NFC()])
+    dropped = replace_step(RustRegex(r"[\x00-\x08\x0B-\x1F\x7F-\xA0\xAD\x{200B}]"), "")
+    spaces = replace_step(RustRegex("[\u2002\u2003\u2005\u2008-\u200a\u202f\u3000\ufffc]"), " ")
+    return Rules(NOTHING, roles=PLAIN | _roles(eos="<|endoftext|>"), steps=[dropped, spaces, {"type": "NFC"}])
 
 
 def _code_llama(config: ModelConfig) -> Rules:
@@ -217,7 +221,7 @@ CLASSES: dict[str, Rules | Callable[[ModelConfig], Rules]] = {
     "RemBert": lambda c: Rules(BERT_FRAME, steps=_xlnet_steps(c, lowercase=False, keep_accents=True)),
     "SeamlessM4T": lambda c: _translation(c, Rules(first=("<pad>", "<unk>", "<s>", "</s>")), "eng", spelling="__{}__"),
     "Siglip": _siglip,
-    "Siglip2": Rules(steps=[normalizers.Lowercase()]),
+    "Siglip2": Rules(steps=[LOWERCASE]),
     "Speech2Text": _speech_to_text,
     "SpeechT5": _speecht5,
     "T5": _t5,

@@ -1,22 +1,22 @@
 """The engine for a SentencePiece model, with what a model's class puts around it: other ids, added tokens, casing."""
 
-import copy
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import tokenizers
-from tokenizers import AddedToken, normalizers
+import sentencepiece
 
-from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.added_token import AddedToken
+from explorer.core.backend.byte_models import AddedTokenFinder
+from explorer.core.backend.driver import LIBRARY
+from explorer.core.backend.spec import Spec
 from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
 from explorer.core.vocabulary import BYTE_TOKEN, Ints, Notation, Vocabulary, edges_of
-from explorer.formats.sentencepiece import as_pipeline
-from explorer.formats.sentencepiece.pieces import USER_DEFINED, Pieces
-from explorer.formats.staged import bytes_model
+from explorer.formats.sentencepiece.pieces import USER_DEFINED
+from explorer.formats.sentencepiece.setup import Setup, caveat, nearest_spec
 
 
 class Part(NamedTuple):
@@ -28,48 +28,35 @@ class Part(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class SentencePieceEngine(Engine):
-    pieces: Pieces
-    #: Every token, by id. A piece that is missing here becomes the unknown token.
-    spellings: Sequence[str | None]
-    #: The id of each of the model's pieces.
-    piece_ids: Ints
-    #: Which stretches of text between added tokens get the model's extra space.
-    space_before: Literal["always", "first", "never"]
-    added_tokens: Mapping[int, AddedToken] = field(default_factory=dict)
-    #: Special tokens that no text yields, such as ChatGLM's `eop`, which is also inside "people".
-    untyped_ids: Sequence[int] = ()
-    #: What the class does to text before the model's own normalization.
-    steps: Sequence[normalizers.Normalizer] = ()
-    #: Whether the ids come from a dictionary apart from the model, which may know what the model doesn't.
-    has_dictionary: bool = False
-    #: Whether a text that starts like `>>fr<<` starts with one token, as in Marian.
-    has_target_codes: bool = False
-    #: SentencePiece decodes its unknown token as " ⁇ ", and transformers by its name.
-    names_unknown: bool = False
+class SentencePieceEngine(Setup, Engine):
+    runs_on = f"sentencepiece {sentencepiece.__version__} and {LIBRARY}"
 
     def __post_init__(self) -> None:
         self.algorithm = self.pieces.algorithm
-        self.unknown_id = int(self.piece_ids[self.pieces.unknown_id])
         self.fuses_unknown = not self.has_dictionary
 
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
         return self.encode_batch([text], split_special_tokens=split_special_tokens)[0]
 
     def encode_batch(self, texts: Sequence[str], *, split_special_tokens: bool = False) -> list[Ints]:
-        parted = [self._parts(text, split_special_tokens) for text in texts]
-        plain = [part for parts in parted for part in parts if part.token_id is None]
+        cut = [self._parts(text, split_special_tokens) for text in texts]
+        plain = [part for parts in cut for part in parts if part.token_id is None]
         encoded = {
-            add_space: iter(self._encode_plain([part.text for part in plain if part.add_space == add_space], add_space))
+            add_space: iter(
+                self._encode_stretches([part.text for part in plain if part.add_space == add_space], add_space)
+            )
             for add_space in (False, True)
         }
         results = []
-        for parts in parted:
+        for parts in cut:
             ids = [next(encoded[part.add_space]) if part.token_id is None else [part.token_id] for part in parts]
             results.append(np.asarray(ids[0] if len(ids) == 1 else np.concatenate(ids or [[]]), np.int64))
         return results
 
-    def _encode_plain(self, texts: list[str], add_space: bool) -> list[Ints]:
+    def encode_plain(self, text: str) -> Ints:
+        return replace(self, added_tokens={}).encode(text)
+
+    def _encode_stretches(self, texts: list[str], add_space: bool) -> list[Ints]:
         results = []
         for text, own_ids in zip(texts, self.pieces.encode(texts, add_space), strict=True):
             ids = self.piece_ids.take(own_ids)
@@ -98,15 +85,7 @@ class SentencePieceEngine(Engine):
         """The ids of the added tokens, and the text around them after the class's steps."""
         if not self.steps and not any(start in text for start in self._starts):
             return [text]
-        finder, real_ids = self._finder
-        symbols = finder.encode(text, split_special_tokens=split_special_tokens)
-        data, added = symbols.astype(np.uint8).tobytes(), np.flatnonzero(symbols > 0xFF)
-        found: list[str | int] = []
-        start = 0
-        for at, symbol in zip(added.tolist(), symbols[added].tolist(), strict=True):
-            found += [data[start:at].decode(), real_ids[symbol]] if start < at else [real_ids[symbol]]
-            start = at + 1
-        return [*found, data[start:].decode()] if start < len(data) else found
+        return self._finder.split(text, split_special_tokens=split_special_tokens)
 
     @cached_property
     def _starts(self) -> list[str]:
@@ -117,19 +96,11 @@ class SentencePieceEngine(Engine):
         return [""]
 
     @cached_property
-    def _finder(self) -> tuple[PipelineEngine, dict[int, int]]:
-        """A pipeline whose model only spells out bytes, so that the library's rules for added tokens apply."""
-        spec = tokenizers.Tokenizer(bytes_model())
-        spec.normalizer = normalizers.Sequence(self.steps) if self.steps else None
-        spec.add_tokens(list(self.added_tokens.values()))
-        finder = PipelineEngine(spec)
-        return finder, {symbol: self._ids[token.content] for symbol, token in finder.added_tokens.items()}
+    def _finder(self) -> AddedTokenFinder:
+        return AddedTokenFinder(self.added_tokens, self.steps)
 
     def normalized_forms(self) -> dict[int, str]:
-        if not self.steps:
-            return {}
-        finder, real_ids = self._finder
-        return {real_ids[symbol]: form for symbol, form in finder.normalized_forms().items()}
+        return self._finder.normalized_forms() if self.steps else {}
 
     def decode(self, ids: Ints) -> str:
         named = {*self.added_tokens, *self.untyped_ids} - (set() if self.names_unknown else {self.unknown_id})
@@ -160,7 +131,7 @@ class SentencePieceEngine(Engine):
         if self.pieces.word_split:
             array = np.frombuffer(data, np.uint8)
             starts[1:-1] = array[1:] == ord(" ")
-            for byte in {char.encode()[-1] for char in self.pieces.glue + " "}:
+            for byte in {char.encode()[-1] for char in self.pieces.before_spaces + " "}:
                 starts[1:-1] &= array[:-1] != byte
         for index in added:
             starts[edges[index] : edges[index + 1]] = False
@@ -175,28 +146,28 @@ class SentencePieceEngine(Engine):
         return self._ids.get(spelling)
 
     @cached_property
-    def _spec(self) -> tokenizers.Tokenizer:
-        return as_pipeline.pipeline(self)
+    def _spec(self) -> Spec:
+        return nearest_spec(self)
 
-    def spec(self) -> tokenizers.Tokenizer:
-        return copy.copy(self._spec)
+    def spec(self) -> Spec:
+        return self._spec
 
     @cached_property
     def spec_caveat(self) -> str | None:  # type: ignore[override]
-        return as_pipeline.caveat(self)
+        return caveat(self)
 
     def with_added_tokens(self, tokens: Sequence[AddedToken]) -> "SentencePieceEngine":
         spellings, ids, added = list(self.spellings), dict(self._ids), dict(self.added_tokens)
         user_defined = self.pieces.of_type(USER_DEFINED)
         for token in tokens:
-            flags = {flag: getattr(token, flag) for flag in ("single_word", "lstrip", "rstrip", "special")}
+            has_flags = token.single_word or token.lstrip or token.rstrip or token.special
             token_id = ids.setdefault(token.content, len(spellings))
             if token_id == len(spellings):
                 spellings.append(token.content)
             # The model finds these itself, and without starting a new text after each.
-            is_own = token.content in user_defined and not any(flags.values()) and token_id not in added
+            is_own = token.content in user_defined and not has_flags and token_id not in added
             if not is_own and token_id not in self.untyped_ids and not BYTE_TOKEN.fullmatch(token.content):
-                added[token_id] = AddedToken(token.content, normalized=token.normalized and bool(self.steps), **flags)
+                added[token_id] = replace(token, normalized=token.normalized and bool(self.steps))
         engine = replace(self, spellings=spellings, added_tokens=dict(sorted(added.items())))
         vars(engine)["_ids"] = ids
         return engine

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
-from tokenizers import AddedToken
 
+from explorer.core.added_token import AddedToken
+from explorer.core.backend.parsing import token_id_of
 from explorer.core.errors import ExplorerError
 from explorer.core.info import NativeChat
 from explorer.core.tokenizer import Tokenizer
@@ -16,7 +17,7 @@ from explorer.formats.refusals import unsupported_class
 from explorer.formats.sentencepiece.class_rules import CHATGLM_ROLES, Rules, rules_for
 from explorer.formats.sentencepiece.engine import SentencePieceEngine
 from explorer.formats.sentencepiece.pieces import CONTROL, NORMAL, UNKNOWN, Pieces
-from explorer.formats.transformers.config import TOKENIZER_CONFIG, ModelConfig, reflag, token_id_of
+from explorer.formats.transformers.config import TOKENIZER_CONFIG, ModelConfig
 from explorer.formats.transformers.layouts import frame_of
 from explorer.sources.files import Files
 
@@ -64,7 +65,7 @@ def assemble(files: Files, file: str) -> Tokenizer:
     controls = [token for token in pieces.of_type(CONTROL, UNKNOWN) if engine.token_id(token) is not None]
     specials = dict.fromkeys([*controls, *rules.first, *rules.last, *roles.values()])
     # ChatGLM3's config calls its role tokens ordinary, which would let a message's text pose as a turn.
-    declared = [reflag(each, special=True) if each.content in specials else each for _, each in config.declared_tokens]
+    declared = [replace(each, special=True) if each.content in specials else each for _, each in config.declared_tokens]
     engine = engine.with_added_tokens([*(AddedToken(token, special=True) for token in specials), *declared])
 
     frame = rules.frame

@@ -5,15 +5,18 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import tokenizers
 from google.protobuf.message import DecodeError
 from sentencepiece import SentencePieceProcessor
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
-from tokenizers import AddedToken
 
 from explorer.core import limits
+from explorer.core.added_token import AddedToken
 from explorer.core.backend.pipeline import PipelineEngine
-from explorer.core.backend.word_split import glue_of, word_split
+from explorer.core.backend.spec import Model, Spec
+from explorer.core.backend.steps import (
+    Step,
+)
+from explorer.core.backend.word_split import found_before_spaces, word_split
 from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import Ints, code_points
@@ -92,16 +95,16 @@ class Pieces:
         return [piece.score for piece in ModelProto.FromString(self.data).pieces]
 
     @cached_property
-    def glue(self) -> str:
-        return glue_of(self.of_type(NORMAL, USER_DEFINED, UNUSED), self.space)
+    def before_spaces(self) -> str:
+        return found_before_spaces(self.of_type(NORMAL, USER_DEFINED, UNUSED), self.space)
 
     @cached_property
-    def word_split(self) -> tokenizers.pre_tokenizers.Split | None:
+    def word_split(self) -> Step | None:
         """Cuts normalized text where no token can cross."""
         # Without a piece for it, a space could be inside an unknown token.
         if self.space_follows or self.space not in self.of_type(NORMAL, USER_DEFINED):
             return None
-        return word_split(self.space, self.glue)
+        return word_split(self.space, self.before_spaces)
 
     @cached_property
     def merges(self) -> list[tuple[str, str]]:
@@ -148,18 +151,12 @@ class Pieces:
     @cached_property
     def _bpe(self) -> PipelineEngine:
         """Takes normalized text."""
-        spec = tokenizers.Tokenizer(
-            tokenizers.models.BPE(
-                self.of_type(NORMAL, UNKNOWN, USER_DEFINED, BYTE),
-                self.merges,
-                unk_token=self.spellings[self.unknown_id],
-                fuse_unk=True,
-                byte_fallback=self.byte_fallback,
-            )
-        )
-        spec.pre_tokenizer = self.word_split
-        spec.add_tokens([AddedToken(piece, normalized=False) for piece in self.of_type(USER_DEFINED)])
-        return PipelineEngine(spec)
+        vocab = self.of_type(NORMAL, UNKNOWN, USER_DEFINED, BYTE)
+        unknown = self.spellings[self.unknown_id]
+        model = Model.of("BPE", vocab, self.merges, unk_token=unknown, fuse_unk=True, byte_fallback=self.byte_fallback)
+        spec = Spec(model, pre_tokenizer=(self.word_split,) if self.word_split else ())
+        user_defined = [AddedToken(piece, normalized=False) for piece in self.of_type(USER_DEFINED)]
+        return PipelineEngine(spec.with_added_tokens(user_defined))
 
 
 @contextmanager

@@ -11,12 +11,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-import tokenizers
-
-from explorer.core.backend.pipeline import PipelineEngine, probe_model
-from explorer.core.errors import ExplorerError, NeedsSplitPattern, engine_errors
+from explorer.core.backend.byte_models import Splitter
+from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.backend.spec import Spec
+from explorer.core.backend.steps import (
+    RustRegex,
+    split_step,
+)
+from explorer.core.errors import ExplorerError, NeedsSplitPattern
 from explorer.core.frame import Frame
-from explorer.core.info import NativeChat
+from explorer.core.info import Info, NativeChat
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats.tiktoken import bpe, split_patterns
 from explorer.formats.transformers.config import ModelConfig
@@ -128,17 +132,17 @@ def build(files: Files, file: str, *, split_pattern: str | None = None) -> Token
     declared = {token_id: token.content for token_id, token in config.declared_tokens if token_id is not None}
     specials = {token: token_id for token_id, token in {**scheme.specials, **declared}.items()}
 
-    def make() -> bytes:
+    def make() -> Spec:
         tokens, ranks = parse(words, file)
         if taken := set(specials.values()).intersection(ranks):
             raise ExplorerError(f"The config gives a token the id {min(taken)}, which {file} uses. Correct the config.")
-        return bpe.pipeline_json(bpe.model_json(tokens, ranks, specials, file), scheme.pattern, specials)
+        return bpe.ranked_spec(bpe.ranked_model(tokens, ranks, specials, file), scheme.pattern, specials)
 
-    spec = bpe.load_spec(make, cache_key=name if name and not (split_pattern or declared) else None)
-    spec.add_tokens([token for _, token in config.declared_tokens])
-    if scheme.composes:
-        spec.normalizer = tokenizers.normalizers.NFC()
-    engine = PipelineEngine(spec)
+    def adapt(spec: Spec) -> Spec:
+        spec = spec.with_added_tokens(token for _, token in config.declared_tokens)
+        return replace(spec, normalizer=({"type": "NFC"},)) if scheme.composes else spec
+
+    engine = bpe.cached_engine(make, name if name and not (split_pattern or declared) else None, adapt)
     roles = {role: token for role, token in scheme.roles.items() if token in specials}
 
     def inserted(end: str, default: bool) -> list[int]:
@@ -157,16 +161,24 @@ def build(files: Files, file: str, *, split_pattern: str | None = None) -> Token
     return Tokenizer(engine, Frame.around(inserted("bos", scheme.adds_bos), inserted("eos", False)), info)
 
 
+def ranks_tokenizer(
+    tokens: Sequence[bytes], ranks: Sequence[int], pattern: str, specials: Mapping[str, int], name: str
+) -> Tokenizer:
+    """From the parts of a live tiktoken.Encoding. It inserts nothing."""
+    spec = bpe.ranked_spec(bpe.ranked_model(tokens, ranks, specials, name), pattern, specials)
+    roles = {"eos_token": "<|endoftext|>"} if "<|endoftext|>" in specials else {}
+    return Tokenizer(PipelineEngine(spec), Frame(), Info(name, "tiktoken ranks", special_tokens=roles))
+
+
 def _check_pattern(pattern: str) -> list[str]:
     """A note if it leaves text out."""
-    spec = tokenizers.Tokenizer(probe_model())
-    with engine_errors("The split pattern is not a valid regular expression ({reason}). Correct it."):
-        spec.pre_tokenizer = tokenizers.pre_tokenizers.Split(tokenizers.Regex(pattern), "removed", invert=True)
-        kept = len(spec.compile().encode(TRIAL_TEXT))
+    invalid = "The split pattern is not a valid regular expression ({reason}). Correct it."
+    [matches] = Splitter(split_step(RustRegex(pattern), "Removed", invert=True), invalid)([TRIAL_TEXT])
+    kept = "".join(matches)
     if not kept:
         raise ExplorerError("The split pattern matches no ordinary text. Check it, and leave out the quotes around it.")
     dropping = "The split pattern doesn't match every character. As in tiktoken, the others get no token."
-    return [dropping] if kept < len(TRIAL_TEXT.encode()) else []
+    return [dropping] if kept != TRIAL_TEXT else []
 
 
 def _recognise(words: Sequence[bytes], file: str) -> tuple[str, Scheme | None]:

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from explorer.core import limits
-from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.backend.spec import Spec
 from explorer.core.errors import ExplorerError
 from explorer.core.frame import Frame
 from explorer.core.info import NativeChat
@@ -35,7 +35,7 @@ def build(files: Files, file: str) -> Tokenizer:
     if path == builtin.files("mistral-tekken").fetch(builtin.BUILTINS["mistral-tekken"]):
         status = path.stat()
         cache_key = f"{path} {status.st_size} {status.st_mtime_ns}"
-    engine = PipelineEngine(bpe.load_spec(lambda: _pipeline_json(files.text(file), file), cache_key=cache_key))
+    engine = bpe.cached_engine(lambda: _spec(files.text(file), file), cache_key, lambda spec: spec)
     roles = {role: token for role, token in ROLES.items() if engine.token_id(token) is not None}
     bos = engine.token_id(ROLES["bos_token"])
     native_chat = NativeChat("mistral", "tekken.json", str(path))
@@ -43,7 +43,7 @@ def build(files: Files, file: str) -> Tokenizer:
     return Tokenizer(engine, Frame.around([] if bos is None else [bos]), info)
 
 
-def _pipeline_json(text: str, file: str) -> bytes:
+def _spec(text: str, file: str) -> Spec:
     try:
         # The hook keeps the entries small, and lets other threads run while the file is parsed.
         content = json.loads(text, object_hook=_entry)
@@ -58,7 +58,7 @@ def _pipeline_json(text: str, file: str) -> bytes:
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         reason = f"it has no {error}" if isinstance(error, KeyError) else str(error)[:200]
         raise ExplorerError(f"{file} is cut short or damaged ({reason}). Fetch it again.") from None
-    return bpe.pipeline_json(bpe.model_json(tokens, range(first, size), specials, file), pattern, specials)
+    return bpe.ranked_spec(bpe.ranked_model(tokens, range(first, size), specials, file), pattern, specials)
 
 
 def _entry(fields: dict[str, Any]) -> Any:

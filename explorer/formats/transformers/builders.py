@@ -3,13 +3,20 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from explorer.core.backend.staged import engine_for
+from explorer.core.backend.steps import (
+    Step,
+    bert_normalizer,
+    byte_level_step,
+    replace_step,
+    split_step,
+)
 from explorer.core.engine import Engine
-from explorer.formats.assembly import Assembly, Materials, byte_level_step, replace_step, sequence
-from explorer.formats.staged import Step, split_step
 from explorer.formats.tiktoken.split_patterns import QWEN
 from explorer.formats.transformers import characters, whisper
 from explorer.formats.transformers.config import ModelConfig
 from explorer.formats.transformers.layouts import Layout
+from explorer.formats.transformers.materials import Materials
 
 Maker = Callable[[Materials], Engine]
 
@@ -17,6 +24,7 @@ WORD_END = "</w>"
 CLIP_WORDS = r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
 QWEN_3_5 = QWEN.replace(r"\p{L}+", r"[\p{L}\p{M}]+").replace(r"[^\s\p{L}\p{N}]", r"[^\s\p{L}\p{M}\p{N}]")
 NFC: Step = {"type": "NFC"}
+BERT_WORDS: Step = {"type": "BertPreTokenizer"}
 
 BERT = "cls A sep", "cls A sep B:1 sep:1"
 ONE_TYPE = "cls A sep", "cls A sep B sep"
@@ -44,48 +52,33 @@ class Recipe:
     remark: str = ""
 
 
-def _engine(given: Materials, model: Step, **stages: Step | None) -> Engine:
-    model = {**model, "vocab": given.vocab} | ({} if given.merges is None else {"merges": given.merges})
-    return Assembly.of({"model": model, **stages}, "The vocabulary").engine(given.declared)
-
-
-def _bert_normalizer(
-    *, lowercase: bool, strip_accents: bool | None = None, chinese: bool = True, clean: bool = True
-) -> Step:
-    settings = {"lowercase": lowercase, "strip_accents": strip_accents, "handle_chinese_chars": chinese}
-    return {"type": "BertNormalizer", "clean_text": clean, **settings}
-
-
 def _wordpiece(given: Materials) -> Engine:
-    config, roles = given.config, given.roles
+    config = given.config
     lowercase = config.setting("do_lower_case", bool, True)
     model = {
-        "unk_token": roles.get("unk_token", ""),
+        "type": "WordPiece",
+        "unk_token": given.roles.get("unk_token", ""),
         "continuing_subword_prefix": "##",
         "max_input_chars_per_word": 100,
     }
-    return _engine(
-        given,
-        {"type": "WordPiece", **model},
-        normalizer=_bert_normalizer(
-            lowercase=lowercase,
-            strip_accents=config.setting("strip_accents", bool, lowercase),
-            chinese=config.setting("tokenize_chinese_chars", bool, True),
-            clean=config.family != "Funnel" or config.setting("clean_text", bool, True),
-        ),
-        pre_tokenizer={"type": "BertPreTokenizer"},
-        decoder={"type": "WordPiece", "prefix": "##", "cleanup": True},
+    normalizer = bert_normalizer(
+        lowercase=lowercase,
+        strip_accents=config.setting("strip_accents", bool, lowercase),
+        chinese=config.setting("tokenize_chinese_chars", bool, True),
+        clean=config.family != "Funnel" or config.setting("clean_text", bool, True),
     )
+    decoder = {"type": "WordPiece", "prefix": "##", "cleanup": True}
+    return engine_for(given.spec(model, normalizer=[normalizer], pre_tokenizer=[BERT_WORDS], decoder=[decoder]))
 
 
-def _byte_level(
-    *splits: Step, normalizer: Step | None = None, prefix_space: bool = False, use_regex: bool = True
-) -> Maker:
+def _byte_level(*splits: Step, nfc: bool = False, prefix_space: bool = False, use_regex: bool = True) -> Maker:
     def make(given: Materials) -> Engine:
         add = given.config.setting("add_prefix_space", bool, prefix_space)
         last = byte_level_step(prefix_space=add, use_regex=use_regex)
-        words = sequence("pretokenizers", [*splits, last])
-        return _engine(given, {"type": "BPE"}, normalizer=normalizer, pre_tokenizer=words, decoder=last)
+        normalizer = [NFC] if nfc else []
+        return engine_for(
+            given.spec({"type": "BPE"}, normalizer=normalizer, pre_tokenizer=[*splits, last], decoder=[last])
+        )
 
     return make
 
@@ -95,23 +88,26 @@ def _suffix_model(given: Materials) -> Step:
 
 
 def _clip(given: Materials) -> Engine:
-    return _engine(
-        given,
+    spec = given.spec(
         _suffix_model(given),
-        normalizer=sequence("normalizers", [NFC, replace_step(r"\s+", " "), {"type": "Lowercase"}]),
-        pre_tokenizer=sequence("pretokenizers", [split_step(CLIP_WORDS, "Removed", invert=True), byte_level_step()]),
-        decoder=byte_level_step(),
+        normalizer=[NFC, replace_step(r"\s+", " "), {"type": "Lowercase"}],
+        pre_tokenizer=[split_step(CLIP_WORDS, "Removed", invert=True), byte_level_step()],
+        decoder=[byte_level_step()],
     )
+    return engine_for(spec)
 
 
 def _whole_words(*, lowercase: bool) -> Maker:
-    return lambda given: _engine(
-        given,
-        _suffix_model(given),
-        normalizer=_bert_normalizer(lowercase=lowercase),
-        pre_tokenizer={"type": "BertPreTokenizer"},
-        decoder={"type": "BPEDecoder", "suffix": WORD_END},
-    )
+    def make(given: Materials) -> Engine:
+        spec = given.spec(
+            _suffix_model(given),
+            normalizer=[bert_normalizer(lowercase=lowercase)],
+            pre_tokenizer=[BERT_WORDS],
+            decoder=[{"type": "BPEDecoder", "suffix": WORD_END}],
+        )
+        return engine_for(spec)
+
+    return make
 
 
 def _splinter(config: ModelConfig) -> Layout:
@@ -139,7 +135,7 @@ RECIPES = {
     ),
     "CLIP": Recipe(MERGES, _clip, ("bos A eos", "bos A eos eos B eos")),
     "CodeGen": Recipe(MERGES, _byte_level()),
-    "Cohere": Recipe(MERGES, _byte_level(DIGITS, normalizer=NFC)),
+    "Cohere": Recipe(MERGES, _byte_level(DIGITS, nfc=True)),
     "Deberta": Recipe(
         MERGES,
         _byte_level(),
@@ -147,7 +143,7 @@ RECIPES = {
         remark="DeBERTa was trained with one [SEP] between a pair, so one is inserted. transformers 5 inserts two.",
     ),
     "GPT2": Recipe(MERGES, _byte_level()),
-    "GPTNeoX": Recipe(MERGES, _byte_level(normalizer=NFC)),
+    "GPTNeoX": Recipe(MERGES, _byte_level(nfc=True)),
     "Herbert": Recipe(MERGES, _whole_words(lowercase=False), BERT),
     "LayoutLMv3": Recipe(MERGES, _byte_level(prefix_space=True), ROBERTA),
     "Luke": Recipe(
@@ -159,8 +155,8 @@ RECIPES = {
     ),
     "MarkupLM": Recipe(MERGES, _byte_level(), ONE_TYPE, SPACED_MASK),
     "OpenAIGPT": Recipe(MERGES, _whole_words(lowercase=True)),
-    "Qwen2": Recipe(MERGES, _byte_level(split_step(QWEN), normalizer=NFC, use_regex=False)),
-    "Qwen3_5": Recipe(MERGES, _byte_level(split_step(QWEN_3_5), normalizer=NFC, use_regex=False)),
+    "Qwen2": Recipe(MERGES, _byte_level(split_step(QWEN), nfc=True, use_regex=False)),
+    "Qwen3_5": Recipe(MERGES, _byte_level(split_step(QWEN_3_5), nfc=True, use_regex=False)),
     "Roberta": Recipe(MERGES, _byte_level(), ROBERTA),
     "Whisper": Recipe(MERGES, _byte_level(), whisper.layout),
     "ByT5": Recipe((), characters.byt5, ("A eos?", "A eos? B eos?"), STRIPPING),

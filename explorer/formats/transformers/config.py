@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
-from tokenizers import AddedToken
-
-from explorer.core import limits
+from explorer.core.added_token import FLAGS, AddedToken, Declared
+from explorer.core.backend.parsing import token_id_of
 from explorer.core.cached import cached_property
+from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError
 from explorer.core.info import Info, NativeChat, RoleSetting
 from explorer.formats.transformers import classes
 from explorer.sources.files import Files
 
 T = TypeVar("T")
-#: A token, and the id that the files give it, if any.
-Declared = tuple[int | None, AddedToken]
 
 TOKENIZER_CONFIG, MODEL_CONFIG = "tokenizer_config.json", "config.json"
 SPECIAL_TOKENS_MAP, ADDED_TOKENS = "special_tokens_map.json", "added_tokens.json"
@@ -26,7 +25,6 @@ SENTENCE_CONFIG = re.compile(r"sentence_[a-z-]+_config\.json")
 #: The keys of config.json that say how an image becomes tokens.
 IMAGE_KEY = re.compile("model_type|vision|visual|image|img|patch|spatial|downsample|scale_factor|pixel|bo[iv]_|eo[iv]_")
 ROLES = classes.ROLES
-FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 SURROGATE = re.compile("[\ud800-\udfff]")
 TYPE_NAMES = {bool: "true or false", int: "a whole number", str: "text", list: "a list", dict: "an object"}
 
@@ -106,7 +104,7 @@ class ModelConfig:
         declared: dict[str, Declared] = {}
         for token_id, token in sorted(self._numbered_tokens(), key=lambda pair: pair[0]):
             declared.setdefault(
-                token.content, (token_id, reflag(token, special=True) if token.content in named else token)
+                token.content, (token_id, replace(token, special=True) if token.content in named else token)
             )
         for token in [*roles, *self.extra_special_tokens]:
             declared.setdefault(token.content, (None, token))
@@ -292,17 +290,18 @@ class ModelConfig:
         return "left" if side == "left" else "right"
 
 
-def reflag(token: AddedToken, **flags: bool) -> AddedToken:
-    return AddedToken(token.content, **({flag: getattr(token, flag) for flag in FLAGS} | flags))
-
-
-def token_id_of(value: Any, file: str) -> int:
-    if type(value) is not int or value < 0:
-        raise ExplorerError(
-            f"{file} gives a token the id {repr(value)[:40]}. Ids are whole numbers from 0: correct it."
-        )
-    limits.TOKEN_ID.check(value)
-    return value
+def misplaced(engine: Engine, declared: Sequence[Declared]) -> list[str]:
+    """A note, if tokens did not get the ids that the files give them."""
+    ids = {token.content: token_id for token_id, token in engine.added_tokens.items()}
+    moved = [(n, token.content) for n, token in declared if n is not None and ids.get(token.content, n) != n]
+    if not moved:
+        return []
+    given, content = moved[0]
+    note = (
+        f"The files give {content[:60]!r} the id {given}, but it has {ids[content]}, as in transformers: an added "
+        "token keeps its id in the vocabulary or takes the next one."
+    )
+    return [f"{note} {len(moved) - 1:,} more moved too." if len(moved) > 1 else note]
 
 
 def _checked(value: Any, kind: type[T], name: str, file: str) -> T | None:

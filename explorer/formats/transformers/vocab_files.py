@@ -4,15 +4,16 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from explorer.core.backend.parsing import token_id_of
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import BYTE_ALPHABET
-from explorer.formats.assembly import Materials, misplaced
 from explorer.formats.refusals import unsupported_class
 from explorer.formats.transformers.builders import RECIPES, WORD_END
 from explorer.formats.transformers.classes import DEFAULT_ROLES
-from explorer.formats.transformers.config import TOKENIZER_CONFIG, ModelConfig, token_id_of
+from explorer.formats.transformers.config import TOKENIZER_CONFIG, ModelConfig, misplaced
 from explorer.formats.transformers.layouts import frame_of
+from explorer.formats.transformers.materials import Materials
 from explorer.sources.files import Files
 
 JSON_VOCABULARY = re.compile(

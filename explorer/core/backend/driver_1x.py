@@ -1,0 +1,54 @@
+"""The driver for tokenizers 1.x."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import tokenizers
+
+from explorer.core.backend.compiled import FAILED, Compiled
+from explorer.core.backend.spec import Spec
+from explorer.core.errors import engine_errors
+from explorer.core.vocabulary import Ints
+
+
+class Compiled1x(Compiled):
+    def __init__(self, spec: Spec) -> None:
+        self._library = tokenizers.Tokenizer.from_str(spec.to_json().decode()).compile()
+        self.size = self._library.get_vocab_size()
+        self.added_ids = {token.content: token_id for token_id, token in self._library.added_tokens.items()}
+
+    def encode(self, text: str, split_special_tokens: bool = False) -> Ints:
+        with engine_errors(FAILED):
+            return _ids(self._library.encode(text, encode_special_tokens=split_special_tokens))
+
+    def encode_batch(self, texts: Sequence[str], split_special_tokens: bool = False) -> list[Ints]:
+        with engine_errors(FAILED):
+            return list(map(_ids, self._library.encode_batch(texts, encode_special_tokens=split_special_tokens)))
+
+    def encode_words(self, words: Sequence[str]) -> list[list[int]]:
+        with engine_errors(FAILED):
+            return [encoding.ids for encoding in self._library.encode_batch(words)]
+
+    def decode(self, ids: list[int]) -> str:
+        with engine_errors(FAILED):
+            return self._library.decode(ids, skip_special_tokens=False)
+
+    def token_id(self, spelling: str) -> int | None:
+        return self._library.token_to_id(spelling)
+
+    def spelling(self, token_id: int) -> str | None:
+        return self._library.id_to_token(token_id)
+
+    def first_spellings(self, count: int) -> list[str]:
+        return self._library.decode_tokens(range(count))
+
+    def highest_id(self) -> int:
+        return max(self._library.get_vocab().values())
+
+    @staticmethod
+    def use_one_thread() -> None:
+        tokenizers.set_max_threads(1)
+
+
+def _ids(encoding: "tokenizers.Encoding") -> Ints:
+    return np.asarray(np.from_dlpack(encoding.ids_dlpack), np.int64)
