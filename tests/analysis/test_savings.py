@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from explorer.analysis.savings import savings
+from explorer.analysis.savings.requests import request_savings
 from explorer.analysis.savings.rewrites import REWRITES, Original
 
 RECORDS = [{"id": n, "name": f"Zoë {n}", "price": n + 0.5, "sold": n % 2 == 0} for n in range(20)]
@@ -82,7 +83,8 @@ def test_yaml_keeps_every_value_as_written(values, ascii_only):
 @given(TABLES)
 def test_csv_keeps_every_value_as_written(records):
     result = rewritten("json_as_csv", written(records, True))
-    cells = [[str(each) if isinstance(each, str) else json.dumps(each) for each in row.values()] for row in records]
+    rows = [[record[key] for key in records[0]] for record in records]
+    cells = [[str(each) if isinstance(each, str) else json.dumps(each) for each in row] for row in rows]
     assert list(csv.reader(io.StringIO(result, newline=""))) == [list(records[0]), *cells]
 
 
@@ -150,3 +152,16 @@ def test_a_rewrite_that_saves_nothing_is_not_offered(tiny_bpe, tiny_wordpiece):
     text = "the  \r\nfox"
     assert [saving.code for saving in savings(tiny_bpe, text)] == ["trailing_spaces", "crlf"]
     assert savings(tiny_wordpiece, text) == []
+
+
+def test_in_a_request_only_texts_and_tool_results_change(tiny_bpe):
+    call = {"type": "tool_use", "id": "t1", "name": "rows", "input": {"like": '{ "a": 1 }', "n": "NUMBER"}}
+    result = {"type": "tool_result", "tool_use_id": "t1", "content": json.dumps(RECORDS), "cache_control": {}}
+    messages = [("user", "Rows?"), ("assistant", [call]), ("user", [result])]
+    request = {"system": 'Like { "a": 1 }', "messages": [{"role": role, "content": each} for role, each in messages]}
+    text = json.dumps(request, indent=1).replace('"NUMBER"', "0.12345678901234567890")
+    found = {saving.code: saving for saving in request_savings(tiny_bpe, text)}
+    minified = json.dumps(json.dumps(RECORDS, separators=(",", ":")))
+    expected = text.replace(json.dumps(result["content"]), minified).replace('Like { \\"a\\": 1 }', 'Like {\\"a\\":1}')
+    assert found["json_minified"].text == expected
+    assert found["json_as_csv"].after == len(tiny_bpe.chat(found["json_as_csv"].text)) < len(tiny_bpe.chat(text))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from explorer.analysis.savings import Saving, savings
+from explorer.analysis.savings.requests import RequestRewriter, request_savings
 from explorer.analysis.savings.rewrites import REWRITES, Original, Rewrite
 from explorer.analysis.two_texts import TextChange, TextVersion, request_version
 from explorer.core.progress import Progress
@@ -32,10 +33,12 @@ class Subject:
     is_request: bool
 
     def savings(self, tokenizer: Tokenizer, text: str, options: Options, report: Progress) -> list[Saving]:
+        if self.is_request:
+            return request_savings(tokenizer, text, progress=report, **options)
         return savings(tokenizer, text, progress=report, **options)
 
     def rewritten(self, text: str, rewrite: Rewrite) -> str:
-        return rewrite.apply(Original(text))
+        return RequestRewriter(text).rewritten(rewrite) if self.is_request else rewrite.apply(Original(text))
 
     def version(self, tokenizer: Tokenizer, text: str, options: Options) -> TextVersion:
         if self.is_request:
@@ -83,6 +86,11 @@ def encode_options(page: Page) -> Options:
 def for_text(page: Page) -> Child:
     """The savings in Explore's text."""
     return _listed(page, Subject(page.tab, "text", encode_options, is_request=False))
+
+
+def for_request(page: Page, field: str, options: Callable[[Page], Options]) -> Child:
+    """The savings in the request whose JSON is in `field`, rendered with `options(page)`."""
+    return _listed(page, Subject(page.tab, field, options, is_request=True))
 
 
 def _listed(page: Page, subject: Subject) -> Child:
