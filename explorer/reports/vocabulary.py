@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from explorer.analysis.pipeline_tables import label
 from explorer.analysis.search import Details
-from explorer.analysis.search.catalog import SCRIPTS, catalog, length_counts, script_counts
+from explorer.analysis.search.catalog import SCRIPTS, catalog_of, length_counts, script_counts
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import KINDS
@@ -23,17 +25,20 @@ LONGEST_COUNTED = 20
 
 
 def token_rows(tokenizer: Tokenizer, ids: Sequence[int]) -> list[dict[str, Any]]:
-    vocabulary, tokens = tokenizer.vocabulary, catalog(tokenizer.engine)
+    vocabulary = tokenizer.vocabulary
+    tokens = catalog_of(vocabulary, np.array(ids, np.int64))
     return [
         {
             "id": token_id,
-            "text": tokens.texts[token_id].as_py(),
+            "text": text,
             "token": vocabulary.spellings[token_id],
             "kind": KINDS[vocabulary.kind_codes[token_id]].value,
-            "script": SCRIPTS[tokens.scripts[token_id]],
-            "length": int(tokens.lengths[token_id]),
+            "script": SCRIPTS[script],
+            "length": int(length),
         }
-        for token_id in ids
+        for token_id, text, script, length in zip(
+            ids, tokens.texts.to_pylist(), tokens.scripts, tokens.lengths, strict=True
+        )
     ]
 
 

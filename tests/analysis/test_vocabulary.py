@@ -142,3 +142,26 @@ def test_the_command_searches_describes_and_checks(command, folders):
     assert "Latin" in run("--stats").out and "[UNK]" in run("--show", "1").out
     assert json.loads(run("--health", "--json").out)["findings"][0]["code"] == "unreachable"
     assert [run(*bad).status for bad in (["--show", "999"], ["a", "--health"], ["--limit", "-1"])] == [2, 2, 2]
+
+
+def test_an_export_holds_every_match_unless_it_is_limited(command, folders):
+    def exported(*words):
+        return json.loads(command("vocab", "-t", folders["bpe"], "^[a-z]$", "--regex", "--format", *words).out)
+
+    assert exported("ids") == list(range(97, 123))
+    assert exported("logit-bias", "--bias", "-100", "--limit", "2") == {"97": -100, "98": -100}
+    for bad in (
+        ["logit-bias"],
+        ["ids", "--bias", "1"],
+        ["logit-bias", "--bias", "101"],
+        ["logit-bias", "--bias", "nan"],
+    ):
+        assert command("vocab", "-t", folders["bpe"], "a", "--format", *bad).status == 2
+
+
+def test_strict_exits_1_only_on_a_fault(command, folders, tmp_path):
+    broken = tiny.write_folder(tmp_path, tiny.byte_bpe())
+    (broken / "config.json").write_text('{"vocab_size": 10}')
+    assert command("vocab", "-t", broken, "--health").status == 0
+    assert command("vocab", "-t", broken, "--health", "--strict").status == 1
+    assert command("vocab", "-t", folders["wordpiece"], "--health", "--strict").status == 0

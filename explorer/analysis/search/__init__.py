@@ -48,8 +48,12 @@ def search(
     tokenizer.require_ids("search a vocabulary")
     limits.SEARCH_QUERY.check(len(query))
     utf8(query)
-    vocabulary, tokens = tokenizer.vocabulary, catalog(tokenizer.engine)
     by, order = _choice("by", by, MODES), _choice("order", order, ORDERS)
+    vocabulary = tokenizer.vocabulary
+    if not (query or kind or script or min_length) and max_length is None and order != "longest":
+        # Listing them all needn't wait for the catalog.
+        return np.flatnonzero(vocabulary.present)
+    tokens = catalog(tokenizer.engine)
     wanted = vocabulary.present & (tokens.lengths >= (min_length or 0))
     if max_length is not None:
         wanted &= tokens.lengths <= max_length

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +11,7 @@ import regex
 from explorer.analysis.pipeline_tables import per_engine
 from explorer.core.engine import Engine
 from explorer.core.text import visible
-from explorer.core.vocabulary import Bytes, Ints, Kind, code_points, edges_of
+from explorer.core.vocabulary import Bytes, Ints, Kind, Vocabulary, code_points, edges_of
 
 WRITING = (
     "Latin Cyrillic Greek Arabic Hebrew Devanagari Bengali Gurmukhi Gujarati Oriya Tamil Telugu Kannada Malayalam "
@@ -35,7 +34,7 @@ FIRST_LETTERS, HAN = SCRIPTS.index("Other"), SCRIPTS.index("Han")
 
 @dataclass(frozen=True)
 class Catalog:
-    """Each array is indexed by id."""
+    """Each array has a row for each token."""
 
     #: What a token stands for. A byte that is part of a character is written <F0>.
     texts: pa.StringArray
@@ -49,19 +48,25 @@ class Catalog:
 
 @per_engine
 def catalog(engine: Engine) -> Catalog:
-    vocabulary = engine.vocabulary
-    blob, edges, kinds = vocabulary.blob, vocabulary.edges.tolist(), vocabulary.kind_codes
-    texts = [blob[start:end].decode(errors="surrogateescape") for start, end in pairwise(edges)]
+    return catalog_of(engine.vocabulary, np.arange(len(engine.vocabulary)))
+
+
+def catalog_of(vocabulary: Vocabulary, ids: Ints) -> Catalog:
+    """Of only these tokens, in their order. A page of rows needn't wait for the whole vocabulary."""
+    blob, edges, kinds = vocabulary.blob, vocabulary.edges, vocabulary.kind_codes[ids]
+    spans = zip(edges[ids].tolist(), edges[ids + 1].tolist(), strict=True)
+    texts = [blob[start:end].decode(errors="surrogateescape") for start, end in spans]
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
     codes = code_points("".join(texts))
     scripts = _scripts(codes, lengths)
-    strays = np.flatnonzero(np.diff(edges_of((codes >= 0xD800) & (codes < 0xE000))[edges_of(lengths)]))
-    for token_id in strays.tolist():
-        texts[token_id] = visible(vocabulary.bytes_of(token_id))
+    is_stray_byte = (codes >= 0xD800) & (codes < 0xE000)
+    stray_counts = np.diff(edges_of(is_stray_byte)[edges_of(lengths)])
+    for index in np.flatnonzero(stray_counts).tolist():
+        texts[index] = visible(vocabulary.bytes_of(ids[index]))
     scripts[kinds == Kind.BYTE.code] = SCRIPTS.index("Bytes")
     scripts[np.isin(kinds, [Kind.SPECIAL.code, Kind.UNKNOWN.code])] = SCRIPTS.index("Special")
     column = pa.array(texts, pa.string())
-    spellings = pa.array([spelling or "" for spelling in vocabulary.spellings], pa.string())
+    spellings = pa.array([vocabulary.spellings[token_id] or "" for token_id in ids.tolist()], pa.string())
     return Catalog(column, pc.utf8_lower(column), spellings, scripts, lengths)
 
 
