@@ -5,6 +5,7 @@ from .analysis.corpus import Stats as Stats
 from .analysis.corpus import measure as measure
 from .analysis.diff import Diff as Diff
 from .analysis.diff import diff as diff
+from .analysis.diff.findings import IdDifference as IdDifference
 from .analysis.documents import Corpus as Corpus
 from .analysis.explain import Explanation as Explanation
 from .analysis.explain import explain as explain
@@ -18,10 +19,14 @@ from .analysis.parting import Parting as Parting
 from .analysis.parting import parting as parting
 from .analysis.save import Saved as Saved
 from .analysis.save import save as save
+from .analysis.savings import Saving as Saving
+from .analysis.savings import savings as savings
 from .analysis.search import Details as Details
 from .analysis.search import details as details
 from .analysis.search import search as search
 from .analysis.train import train as train
+from .analysis.two_texts import TextChange as TextChange
+from .analysis.two_texts import compare_texts as compare_texts
 from .chat import Prompt as Prompt
 from .core.encoding import Encoding as Encoding
 from .core.errors import ExplorerError as ExplorerError

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from explorer.chat.attribution.survey import TAG
 from explorer.chat.conversation import Conversation
-from explorer.chat.rendering.formats import TemplateFormat
+from explorer.chat.rendering.templated import TemplateFormat
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.wording import first_few, shorten
@@ -81,10 +81,12 @@ def cut_markers_message(tokenizer: Tokenizer, markers: list[str]) -> str:
 def _find_faults(template: TemplateFormat) -> TemplateFaults:
     try:
         opened = template.render(Conversation(MESSAGES[:1])).text
-        survey = template.survey(Conversation(MESSAGES, add_generation_prompt=False))
+        closed = Conversation(MESSAGES, add_generation_prompt=False)
+        rendered = template.render(closed)
+        survey = template.survey(closed, rendered)
     except ExplorerError as error:
         return TemplateFaults(damage=_pasting_damage(template.source, "\\n") or str(error))
-    text = survey.rendered.text
+    text = rendered.text
     damage = _pasting_damage(template.source, text)
     if not damage and QUESTION not in opened:
         damage = f"It leaves the user's message out of the prompt, which is {shorten(opened, 40)!r}."

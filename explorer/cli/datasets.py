@@ -1,36 +1,77 @@
 """`chat` on a set of conversations."""
 
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from explorer.chat import Prompt, render
-from explorer.chat.datasets import check_dataset, conversations_in, numbered_lines
-from explorer.chat.requests import read_request
+from explorer.analysis.documents.records import PARQUET_SUFFIXES, Record, read_records
+from explorer.analysis.documents.streams import COMPRESSIONS, suffix_of
+from explorer.chat.datasets import Budget, Checker, Dataset, check_dataset
+from explorer.chat.datasets.reading import RECORDS_SNIFFED, is_set, json_line, text_records, unbatched
 from explorer.cli import common, output
+from explorer.cli.progress_line import progress_line
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
-from explorer.core.text import decode_file
+from explorer.core.progress import Progress, no_progress
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports import datasets as reports
+from explorer.reports.blocks import Block, Heading, Text
 
-LINE_SUFFIXES = (".jsonl", ".ndjson")
-Records = Iterable[tuple[int, str]]
+#: Such a file is a set, whatever its first lines hold.
+SET_SUFFIXES = (".jsonl", ".ndjson", *PARQUET_SUFFIXES)
+
+
+@dataclass(frozen=True)
+class Records:
+    """A file that is streamed, or a text that has been read."""
+
+    source: Path | str
+
+    def read(self, progress: Progress = no_progress) -> Iterator[Record]:
+        if isinstance(self.source, str):
+            return text_records(self.source)
+        return unbatched(read_records(self.source, progress=progress))
+
+    def first(self) -> Any:
+        """The first record that is JSON."""
+        return next((record.value for record in self.read() if not record.error), None)
 
 
 def read_input(args: Namespace) -> str | Records:
     """The text of one request, or the records of a set."""
-    path = Path(args.file)
-    has_lines = path.suffix.lower() in LINE_SUFFIXES
-    if has_lines and path.is_file() and path.stat().st_size > limits.TEXT.value:
-        return numbered_lines(_lines(path))
+    path, is_named_set = Path(args.file), suffix_of(args.file) in SET_SUFFIXES
+    is_large = False
+    with suppress(OSError):
+        is_large = path.stat().st_size > limits.TEXT.value
+    if is_large or path.suffix.lower() in (*COMPRESSIONS, *PARQUET_SUFFIXES):
+        first = list(islice(Records(path).read(), RECORDS_SNIFFED))
+        if is_named_set or is_set(first):
+            return Records(path)
+        if not is_large:
+            return _one_request(path)
     text = common.read_file(args.file)
-    conversations = conversations_in(text)
-    if conversations is None and has_lines and not args.fit:
-        conversations = list(numbered_lines(text.split("\n")))
-    return text if conversations is None else conversations
+    try:
+        first = list(islice(text_records(text), RECORDS_SNIFFED))
+    except ExplorerError:
+        # Read as one request, it gets an error that gives the place.
+        return text
+    is_one_list = any(record.unit == "record" for record in first) and not is_set(first)
+    if is_set(first) or (is_named_set and not is_one_list and (len(first) != 1 or not args.fit)):
+        return Records(text)
+    return text
+
+
+def _one_request(path: Path) -> str:
+    records = list(islice(read_records(path), limits.CHAT_ITEMS.value + 1))
+    limits.CHAT_ITEMS.check(len(records))
+    if broken := next((record for record in records if record.error), None):
+        raise ExplorerError(f"{path} is not valid JSON at line {broken.number}: {broken.error}. Correct it there.")
+    values = [record.value for record in records]
+    return json_line(values[0] if len(values) == 1 else values)
 
 
 def check(
@@ -44,30 +85,51 @@ def check(
     options: dict[str, Any],
 ) -> int:
     """`options` are for `explorer.chat.render`."""
-    if args.fit or args.compare:
-        raise ExplorerError(
-            "--fit and --compare take one conversation, and this file has several. Give one line of it."
-        )
-
-    def prompt(given: Any) -> Prompt:
-        request = read_request(given, tools=tools, documents=documents, ends_open=None)
-        conversation = replace(request.conversation, variables={**request.conversation.variables, **variables})
-        return render(tokenizer, replace(request, conversation=conversation), **options)
-
-    dataset = check_dataset(records, prompt)
+    if args.compare:
+        raise ExplorerError("--compare takes one conversation, and this file has several. Give one line of it.")
+    if args.fit and not args.output:
+        raise ExplorerError("--fit writes a set's fitted lines to a file. Name it with -o, such as -o fitted.jsonl.")
+    folder = Path(args.file).parent
+    checker = Checker(tokenizer, options, tools, documents, variables, folder, max_tokens=args.max_tokens)
+    with progress_line() as show, _fitted_file(args) as write:
+        reading = records.read(lambda _, done, total: show("Checking the conversations", done, total))
+        dataset = check_dataset(reading, checker, write_fitted=write)
+    budget = Budget(args.max_tokens)
     if args.json:
-        output.write_json(reports.dataset_json(dataset, args.max_tokens))
+        fit = {"fit": {"shortened": dataset.shortened, "left_out": dataset.left_out}} if args.fit else {}
+        output.write_json(reports.dataset_json(dataset, budget) | fit)
     else:
-        output.write_report(reports.dataset_blocks(dataset, args.max_tokens))
-    return int(any(flag.name in ("error", "too-long") for flag in reports.flags(dataset, args.max_tokens)))
+        fitted: list[Block] = [Heading("Fit"), Text(reports.fit_summary(dataset))] if args.fit else []
+        output.write_report([*reports.dataset_blocks(dataset, budget), *fitted])
+    return int(bool(dataset.left_out) if args.fit else _fails(dataset, args.max_tokens))
 
 
-def _lines(path: Path) -> Iterator[str]:
-    """A file too large to read at once."""
+def _fails(dataset: Dataset, max_tokens: int | None) -> bool:
+    if any(example.error for example in dataset.examples):
+        return True
+    return max_tokens is not None and any(
+        example.token_count > max_tokens or example.is_lower_bound for example in dataset.examples
+    )
+
+
+@contextmanager
+def _fitted_file(args: Namespace) -> Iterator[Callable[[str], object] | None]:
+    """The file takes its name only once it is whole."""
+    if not args.fit:
+        yield None
+        return
+    path = Path(args.output)
+    partial = path.with_name(f"{path.name}.partial")
+    if path.suffix.lower() in (*COMPRESSIONS, *PARQUET_SUFFIXES):
+        raise ExplorerError(f"The fitted lines are plain JSONL. Name the file {path.name.partition('.')[0]}.jsonl.")
     try:
-        with path.open("rb") as reader:
-            for number, line in enumerate(iter(lambda: reader.readline(limits.TEXT.value + 1), b""), 1):
-                limits.TEXT.check(len(line))
-                yield decode_file(line, f"Line {number:,} of {path}")
+        if args.file != "-" and path.exists() and path.samefile(args.file):
+            raise ExplorerError(f"{path} is the set itself, whose dropped turns would be lost. Choose another name.")
+        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            yield file.write
+        partial.replace(path)
     except OSError as error:
-        raise ExplorerError(f"{path} can't be read: {error.strerror}. Check the path.") from None
+        raise ExplorerError(f"{path} can't be written: {error.strerror}. Choose another place.") from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()

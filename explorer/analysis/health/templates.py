@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from explorer.analysis.health.finding import Finding
-from explorer.chat.rendering.formats import TemplateFormat
+from explorer.chat.rendering.templated import TemplateFormat
 from explorer.chat.template_faults import cut_markers_message, missing_stop_message, template_faults
 from explorer.core.errors import ExplorerError
 from explorer.core.info import Info

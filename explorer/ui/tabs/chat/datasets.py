@@ -2,52 +2,78 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from explorer import chat
-from explorer.chat.datasets import Dataset, check_dataset
-from explorer.chat.requests import read_request
+from explorer.analysis.documents.records import PARQUET_SUFFIXES, Record, read_records
+from explorer.analysis.documents.streams import COMPRESSIONS, byte_blocks
+from explorer.chat.datasets import Budget, Checker, Dataset, Example, check_dataset
+from explorer.chat.datasets.reading import json_line, text_records
+from explorer.core import limits
+from explorer.core.progress import Progress
+from explorer.core.text import decode_file
 from explorer.core.wording import counted
 from explorer.manager.jobs import Job
 from explorer.reports import datasets as reports
-from explorer.ui.framework.nodes import (
-    Child,
-    button,
-    chart,
-    h,
-    notice,
-    progress,
-    row,
-    set_field,
-)
+from explorer.ui.framework.nodes import Child, button, call, chart, h, notice, progress, row, set_field
 from explorer.ui.framework.page import Page, action
-from explorer.ui.tabs.chat import state as state
+from explorer.ui.tabs.chat import state
 from explorer.ui.widgets import picker
 from explorer.ui.widgets.report import report
+from explorer.ui.widgets.table import Column, table
 
-LINES_LINKED = 12
+Row = tuple[Example, dict[str, str]]
+FITTING = "chat dataset fit"
+COLUMNS: list[Column[Row]] = [
+    Column("Line", lambda row: row[0].line, sort=lambda row: row[0].line),
+    Column("Tokens", lambda row: row[0].token_count or None, sort=lambda row: row[0].token_count, is_number=True),
+    Column("Learned", lambda row: row[0].assistant_token_count or None, is_number=True),
+    Column("Flags", lambda row: reports.flag_names(*row)),
+]
+
+
+@dataclass
+class Chosen:
+    """The flag whose lines the table lists, or None for every line."""
+
+    flag: str | None = None
+
+
+def opened_text(page: Page, batch: str) -> str:
+    """An uploaded file's text: unpacked if it is compressed, and a row a line if it is Parquet."""
+    file = page.uploaded(batch)[0]
+    if file.suffix.lower() not in (*COMPRESSIONS, *PARQUET_SUFFIXES):
+        return page.uploaded_text(batch)
+    data = bytearray()
+    try:
+        with file.open("rb") as raw:
+            blocks = byte_blocks(raw, file.name)
+            if file.suffix.lower() in PARQUET_SUFFIXES:
+                blocks = (f"{json_line(record.value)}\n".encode() for record in read_records(file))
+            for block in blocks:
+                data += block
+                limits.TEXT.check(len(data))
+    finally:
+        page.session.delete_upload(batch)
+    return decode_file(bytes(data), file.name)
+
+
+def _records(text: str, count: int, report: Progress) -> Iterator[Record]:
+    for done, record in enumerate(text_records(text)):
+        report(f"Checked {done:,} of {count:,}", done, count)
+        yield record
 
 
 def _checking(page: Page, lines: dict[int, str]) -> Job[Dataset]:
     # The typed window is applied to the result, so that changing it costs nothing.
-    tokenizer, options = picker.tokenizer(page), state.options(page)
-    options |= {"context_window": None, "reserve": None}
-
-    def work(job: Job[Dataset]) -> Dataset:
-        def reported() -> Iterator[tuple[int, str]]:
-            for done, line in enumerate(lines.items()):
-                job.report(f"Checked {done:,} of {len(lines):,}", done / len(lines))
-                yield line
-
-        return check_dataset(
-            reported(), lambda given: chat.render(tokenizer, read_request(given, ends_open=None), **options)
-        )
-
-    return page.job("chat dataset", (tokenizer, page["chat_request"], *options.items()), work)
+    options = state.options(page) | {"context_window": None, "reserve": None}
+    checker, text = Checker(picker.tokenizer(page), options), page["chat_request"]
+    key = (checker.tokenizer, text, *options.items())
+    return page.job("chat dataset", key, lambda job: check_dataset(_records(text, len(lines), job.report), checker))
 
 
-def _longest(page: Page) -> int | None:
-    window, reserve = (state.options(page)[name] for name in ("context_window", "reserve"))
-    return None if window is None else max(int(window - (reserve or 0)), 0)
+def _budget(page: Page) -> Budget:
+    options = state.options(page)
+    return Budget(context_window=options["context_window"], reserve=options["reserve"])
 
 
 def examples(page: Page, lines: dict[int, str]) -> Child:
@@ -56,34 +82,61 @@ def examples(page: Page, lines: dict[int, str]) -> Child:
         return notice(str(job.error), tone="error")
     if job.result is None:
         return progress(job, "Checking the conversations")
-    dataset, chosen = job.result, state.chosen_line(page, lines)
-
-    def finding(found: reports.Flag) -> Child:
-        links = [
-            button(str(n), set_field, "chat_line", n, look="link", aria_label=f"Line {n}")
-            for n in found.lines[:LINES_LINKED]
-        ]
-        title = h("b", f"{found.name}: {counted(len(found.lines), 'line')}")
-        more = len(found.lines) > LINES_LINKED and "…"
-        return notice(row(title, links, more), tone="quiet" if found.is_quiet else "warning")
-
-    numbers = list(lines)
-    at = numbers.index(chosen)
-    steps = {"Previous": numbers[max(at - 1, 0)], "Next": numbers[min(at + 1, len(numbers) - 1)]}
-    return [
-        report([reports.dataset_facts(dataset, _longest(page))]),
-        [finding(found) for found in reports.flags(dataset, _longest(page))],
-        _lengths(dataset),
-        row(
-            h("span", f"Showing line {chosen:,}"),
-            [button(label, set_field, "chat_line", line, disabled=line == chosen) for label, line in steps.items()],
-            button("Download the report", export_report),
+    dataset, budget = job.result, _budget(page)
+    facts, flags, rows = page.memo(
+        "chat dataset judged",
+        (job, budget),
+        lambda: (
+            reports.dataset_facts(dataset, budget),
+            reports.flags(dataset, budget),
+            list(reports.flagged(dataset, budget)),
         ),
+    )
+    chosen = page.state(Chosen)
+    flag = next((flag for flag in flags if flag.name == chosen.flag), None)
+    if flag:
+        rows = [each for each in rows if flag.name in each[1]]
+    shown_line = state.chosen_line(page, lines)
+    listed = table(
+        page,
+        "chat lines",
+        rows,
+        COLUMNS,
+        key=(job, budget, chosen.flag),
+        click=lambda each: call(set_field, "chat_line", each[0].line),
+        is_current=lambda each: each[0].line == shown_line,
+        page_size=10,
+        id="chat-lines",
+    )
+    is_too_long = any(each.name == "too-long" for each in flags)
+    return [
+        report([facts]),
+        _lengths(dataset),
+        [_flag_notice(each, is_chosen=each is flag) for each in flags],
+        listed,
+        row(button("Download the report", export_report), is_too_long and button("Fit every line", start_fitting)),
+        _fitted(page),
     ]
 
 
+def _flag_notice(flag: reports.Flag, *, is_chosen: bool) -> Child:
+    title = h("b", f"{flag.name}: {counted(len(flag.lines), 'line')}")
+    if is_chosen:
+        switch = button("List every line", choose_flag, None, flag.lines[0], look="link")
+    else:
+        switch = button("List them", choose_flag, flag.name, flag.lines[0], look="link", aria_label=f"List {flag.name}")
+    detail = is_chosen and h("p", f"Line {flag.lines[0]:,}: {flag.detail}")
+    return notice(row(title, switch), detail, tone="quiet" if flag.is_quiet else "warning")
+
+
+@action
+def choose_flag(page: Page, name: str | None, line: int) -> None:
+    page.state(Chosen).flag = name
+    page["chat_line"] = int(line)
+
+
 def _lengths(dataset: Dataset) -> Child:
-    starts, width, counts = reports.histogram(dataset)
+    starts, width, counts = reports.histogram(dataset, 40)
     bars = {"type": "bar", "x": starts, "y": counts, "width": width * 0.9, "offset": 0}
     axes = {"xaxis": {"title": {"text": "tokens"}}, "yaxis": {"title": {"text": "lines"}}}
     return chart("chat-lengths", "The conversations' lengths", [bars], axes | {"height": 120})
@@ -93,4 +146,38 @@ def _lengths(dataset: Dataset) -> Child:
 def export_report(page: Page) -> None:
     lines = state.conversations(page)
     if lines and (dataset := _checking(page, lines).result):
-        page.download("report.json", json.dumps(reports.dataset_json(dataset, _longest(page))))
+        page.download("report.json", json.dumps(reports.dataset_json(dataset, _budget(page))))
+
+
+def _fitting_key(page: Page) -> tuple[object, ...]:
+    return picker.tokenizer(page), page["chat_request"], *state.options(page).items()
+
+
+@action
+def start_fitting(page: Page) -> None:
+    checker, text = Checker(picker.tokenizer(page), state.options(page)), page["chat_request"]
+    count = len(state.conversations(page) or ())
+
+    def work(job: Job[tuple[Dataset, str]]) -> tuple[Dataset, str]:
+        fitted: list[str] = []
+        return check_dataset(_records(text, count, job.report), checker, write_fitted=fitted.append), "".join(fitted)
+
+    page.job(FITTING, _fitting_key(page), work)
+
+
+def _fitted(page: Page) -> Child:
+    job = page.current_job(FITTING)
+    if job is None or job.key != _fitting_key(page):
+        page.drop_job(FITTING)
+        return None
+    if job.error:
+        return notice(str(job.error), tone="error")
+    if job.result is None:
+        return progress(job, "Fitting the lines")
+    return notice(h("p", reports.fit_summary(job.result[0])), button("Download the fitted lines", export_fitted))
+
+
+@action
+def export_fitted(page: Page) -> None:
+    if (job := page.current_job(FITTING)) and job.result:
+        page.download("fitted.jsonl", job.result[1].encode(errors="backslashreplace"))
