@@ -1,6 +1,7 @@
 """Data flows one way."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,8 @@ LAYERS = [
     {"cli"},
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer}
+#: The only folder that may import each library.
+IMPORTERS = {"tokenizers": "core/backend/", "gradio": "ui/", "plotly": "ui/", "starlette": "ui/", "transformers": None}
 # `Tokenizer.chat` is a public name, and hands over to the chat layer.
 UPWARD = {("core/tokenizer.py", "chat")}
 MODULES = [
@@ -28,8 +31,9 @@ MODULES = [
 ]
 
 
-def imports(module):
-    for node in ast.walk(ast.parse((PACKAGE / module).read_text(encoding="utf-8"))):
+def imports(module, *, at_top_only=False):
+    tree = ast.parse((PACKAGE / module).read_text(encoding="utf-8"))
+    for node in tree.body if at_top_only else ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -43,8 +47,23 @@ def test_a_layer_imports_only_those_below_it(layer):
     found = {(module.as_posix(), *name[:2]) for module in modules for name in imports(module)}
     upward = {(module, name[1]) for module, *name in found if name[0] == "explorer" and HEIGHT[name[1]] > HEIGHT[layer]}
     assert modules and upward <= UPWARD
-    forbidden = {"transformers"} | (set() if layer == "ui" else {"gradio", "plotly", "starlette"})
-    assert not [(module, name) for module, name, *_ in found if name in forbidden]
+
+
+@pytest.mark.parametrize(("library", "folder"), IMPORTERS.items())
+def test_a_library_is_imported_in_one_folder(library, folder):
+    importers = {module.as_posix() for module in MODULES if any(name[0] == library for name in imports(module))}
+    assert [module for module in importers if not (folder and module.startswith(folder))] == []
+
+
+def test_no_modules_import_each_other_as_they_load():
+    names = {
+        ".".join(("explorer", *module.with_suffix("").parts)).removesuffix(".__init__"): module for module in MODULES
+    }
+    graph = {}
+    for name, module in names.items():
+        imported = (".".join(parts) for parts in imports(module, at_top_only=True))
+        graph[name] = {each if each in names else each.rpartition(".")[0] for each in imported} & names.keys() - {name}
+    assert set(TopologicalSorter(graph).static_order()) == set(names)
 
 
 def test_every_module_is_in_a_layer():

@@ -9,6 +9,7 @@ from typing import Any
 from explorer import formats
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
+from explorer.formats.tiktoken.rank_file import ranks_tokenizer
 from explorer.sources.disk import DiskFiles
 
 TRIAL_TEXT = "It's 2026: a naïve  fox_1 (née Zürich) says 你好!\n\tOK"
@@ -70,6 +71,12 @@ def _from_sentencepiece(live: Any) -> Tokenizer:
     return _from_files("SentencePieceProcessor", lambda folder: (folder / "tokenizer.model").write_bytes(model))
 
 
+def _from_tiktoken(live: Any) -> Tokenizer:
+    # tiktoken's README reads these three to build one encoding from another.
+    ranks, pattern, specials = live._mergeable_ranks, live._pat_str, live._special_tokens
+    return ranks_tokenizer(list(ranks), list(ranks.values()), pattern, specials, live.name)
+
+
 #: By the library and name of a class that the object is an instance of.
 COPIERS: dict[tuple[str, str], Callable[[Any], Tokenizer]] = {
     ("explorer", "Tokenizer"): lambda tokenizer: tokenizer,
@@ -77,5 +84,6 @@ COPIERS: dict[tuple[str, str], Callable[[Any], Tokenizer]] = {
     ("transformers", "ProcessorMixin"): _from_transformers,
     ("tokenizers", "Tokenizer"): _from_tokenizers,
     ("tokenizers", "BaseTokenizer"): _from_tokenizers,
+    ("tiktoken", "Encoding"): _from_tiktoken,
     ("sentencepiece", "SentencePieceProcessor"): _from_sentencepiece,
 }
