@@ -10,7 +10,7 @@ from explorer.analysis.documents.streams import COMPRESSIONS, suffix_of
 from explorer.core.errors import ExplorerError
 from explorer.core.wording import first_few
 
-__all__ = ["FORMATS", "Corpus", "Document", "File", "FileReading", "batches", "bytes_read", "parts"]
+__all__ = ["FORMATS", "Corpus", "Document", "File", "FileReading"]
 
 SMALL_BYTES = 2_000_000
 
@@ -62,13 +62,17 @@ class Corpus:
 
     @property
     def is_small(self) -> bool:
-        """Whether it is sure to be quick to read, which a compressed file of any size is not."""
-        return self.size < SMALL_BYTES and not any(map(_is_compressed, self.files))
+        return is_quick_to_read(self.files)
 
     @property
     def notes(self) -> list[str]:
         """How the files were read, and what was left out, each a sentence."""
         return notes_on(self.readings)
+
+
+def is_quick_to_read(files: Sequence[File]) -> bool:
+    """A compressed file of any size may not be."""
+    return sum(file.size for file in files) < SMALL_BYTES and not any(map(_is_compressed, files))
 
 
 def _is_compressed(file: File) -> bool:
@@ -125,7 +129,3 @@ def parts(documents: Iterable[Document]) -> Iterator[list[str]]:
 def bytes_read(documents: Iterable[Document]) -> tuple[int, int]:
     """A `Progress`'s `done` and `total`, which only a `Corpus` knows."""
     return (documents.bytes_read, documents.size) if isinstance(documents, Corpus) else (0, 0)
-
-
-def fraction_read(documents: Iterable[Document]) -> float:
-    return documents.fraction if isinstance(documents, Corpus) else 0
