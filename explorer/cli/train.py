@@ -7,7 +7,7 @@ from explorer.analysis import train as training
 from explorer.analysis.corpus import measure
 from explorer.analysis.save import check_destination, save
 from explorer.cli import common
-from explorer.cli.corpus import PATHS_HELP, given_corpus, reading_options
+from explorer.cli.corpus import PATHS_HELP, advice_for_files, given_corpus, reading_options
 from explorer.cli.output import write_json, write_report
 from explorer.cli.progress_line import progress_line
 from explorer.reports import corpus as reports
@@ -27,11 +27,11 @@ def train_options(parser: ArgumentParser) -> None:
 def train(args: Namespace) -> None:
     check_destination(args.output, overwrite=args.overwrite)
     corpus, original = given_corpus(args), common.chosen_tokenizer(args)
-    with progress_line() as show:
-        trained = training.train(original, corpus, args.vocab_size, progress=lambda step, *_: show(step, 0, 0))
+    with advice_for_files(), progress_line() as show:
+        trained = training.train(original, corpus, args.vocab_size, progress=show)
         saved = save(trained, args.output, overwrite=args.overwrite)
         stats = measure([original, trained], corpus, progress=show)
-    ranking = reports.Ranking.of([original, trained], stats, corpus.notes)
+    ranking = reports.Ranking.of([original, trained], stats, corpus.readings)
     if args.json:
         where = asdict(saved) | {"path": str(saved.path)}
         write_json({"vocab_size": trained.vocab_size, "saved": where, "corpus": reports.corpus_json(ranking)})

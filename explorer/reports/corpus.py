@@ -5,16 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from explorer.analysis.corpus import Stats, share, standing
+from explorer.analysis.corpus.lengths import LongDocuments
+from explorer.analysis.corpus.stats import Stats, rank_key, share
+from explorer.analysis.documents import FileReading, notes_on
 from explorer.analysis.languages import Cost, Languages
 from explorer.core.errors import ExplorerError
 from explorer.core.text import visible
 from explorer.core.tokenizer import Tokenizer
-from explorer.reports.blocks import Block, Cell, Facts, Heading, Pieces, Table, Text
+from explorer.core.wording import counted
+from explorer.reports.blocks import Block, Cell, Facts, Heading, Literally, Pieces, Table, Text
 from explorer.reports.export import to_csv
 
 MAX_LENGTH = 4096
 TOP = 10
+LENGTHS = "Document lengths, in tokens"
 PERCENTILES = {"min": 0, "median": 50, "p90": 90, "p99": 99, "max": 100}
 #: Each column of the main table: its key in JSON, and what to multiply that by.
 SUMMARY = {
@@ -28,6 +32,10 @@ SUMMARY = {
     "Vocab used %": ("vocabulary_used", 100),
 }
 TOTALS = ("documents", "bytes", "characters", "words", "inserted_tokens", "vocab_size", "lossy")
+#: What isn't known of a tokenizer that has no ids.
+NEEDS_IDS = ("lost_share", "unknown_tokens", "byte_tokens", "changed_documents", "vocabulary_used", "vocab_size")
+#: How many files' first documents a report shows.
+SHOWN_FILES = 10
 SAMPLE_NOTE = "Measured on a small model-translated sample. Trust the ranking more than the digits."
 
 
@@ -36,14 +44,16 @@ class Ranking:
     """Tokenizers with their totals, the best first."""
 
     rows: Sequence[tuple[Tokenizer, Stats]]
-    #: How the files were read.
+    readings: Sequence[FileReading]
+    #: How the files were read, in sentences.
     notes: Sequence[str]
 
     @classmethod
-    def of(cls, tokenizers: Sequence[Tokenizer], stats: Sequence[Stats], notes: Sequence[str] = ()) -> "Ranking":
+    def of(cls, tokenizers: Sequence[Tokenizer], stats: Sequence[Stats], readings: Sequence[FileReading]) -> "Ranking":
+        notes = notes_on(readings)
         if not stats[0].documents:
             raise ExplorerError(" ".join(["The corpus has no text.", *notes, "Check the files and the column."]))
-        return cls(sorted(zip(tokenizers, stats, strict=True), key=lambda row: standing(row[1])), notes)
+        return cls(sorted(zip(tokenizers, stats, strict=True), key=lambda row: rank_key(row[1])), readings, notes)
 
 
 def told_apart(by_source: Mapping[str, Tokenizer]) -> dict[str, Tokenizer]:
@@ -61,7 +71,7 @@ def corpus_json(ranking: Ranking, *, max_length: int = MAX_LENGTH, top: int = TO
     rows = [
         {
             "tokenizer": stats.name,
-            **{key: getattr(stats, key) for key in [*(key for key, _ in SUMMARY.values()), *TOTALS]},
+            **{key: _figure(stats, key) for key in [*(key for key, _ in SUMMARY.values()), *TOTALS]},
             **{f"length_{name}": stats.percentile(percent) for name, percent in PERCENTILES.items()},
             "max_length": max_length,
             "documents_over": stats.over(max_length),
@@ -76,7 +86,18 @@ def corpus_json(ranking: Ranking, *, max_length: int = MAX_LENGTH, top: int = TO
         }
         for tokenizer, stats in ranking.rows
     ]
-    return {"tokenizers": rows, "notes": list(ranking.notes)}
+    files = [
+        {"name": each.file.name, "read_as": each.how, "encoding": each.encoding, "first": each.first_documents}
+        for each in ranking.readings
+        if each.format
+    ]
+    return {"tokenizers": rows, "notes": list(ranking.notes), "files": files}
+
+
+def _figure(stats: Stats, key: str, scale: int | None = None) -> Any:
+    if key in NEEDS_IDS and not stats.has_ids:
+        return None
+    return getattr(stats, key) * scale if scale else getattr(stats, key)
 
 
 def corpus_csv(ranking: Ranking, *, max_length: int = MAX_LENGTH, top: int = TOP) -> str:
@@ -91,14 +112,15 @@ def corpus_csv(ranking: Ranking, *, max_length: int = MAX_LENGTH, top: int = TOP
 
 
 def corpus_report(ranking: Ranking, *, max_length: int = MAX_LENGTH, top: int = TOP) -> list[Block]:
-    return [*summary_report(ranking), *details_report(ranking, max_length=max_length, top=top)]
+    lengths: list[Block] = [Heading(LENGTHS), lengths_table(ranking, max_length)]
+    return [*summary_report(ranking), *lengths, *tokens_report(ranking, top=top), *readings_report(ranking.readings)]
 
 
 def summary_report(ranking: Ranking) -> list[Block]:
     ranked = [stats for _, stats in ranking.rows]
     first = ranked[0]
-    rows = [[stats.name, *(getattr(stats, key) * scale for key, scale in SUMMARY.values())] for stats in ranked]
-    documents = f"{first.documents:,} document{'s' * (first.documents != 1)}"
+    rows = [[stats.name, *(_figure(stats, key, scale) for key, scale in SUMMARY.values())] for stats in ranked]
+    documents = counted(first.documents, "document")
     return [
         *_verdict(ranked),
         Table(["Tokenizer", *SUMMARY], rows),
@@ -106,7 +128,7 @@ def summary_report(ranking: Ranking) -> list[Block]:
     ]
 
 
-def details_report(ranking: Ranking, *, max_length: int, top: int = TOP) -> list[Block]:
+def lengths_table(ranking: Ranking, max_length: int) -> Table:
     lengths: list[list[Cell]] = [
         [
             stats.name,
@@ -116,17 +138,56 @@ def details_report(ranking: Ranking, *, max_length: int, top: int = TOP) -> list
         ]
         for _, stats in ranking.rows
     ]
+    return Table(["Tokenizer", *map(str.capitalize, PERCENTILES), f"Over {max_length:,}", "Over %"], lengths)
+
+
+def tokens_report(ranking: Ranking, *, top: int = TOP) -> list[Block]:
     frequent = [
         (stats.name, Pieces([_text(tokenizer, token_id) for token_id, _ in stats.most_frequent(top)]))
         for tokenizer, stats in ranking.rows
+        if stats.has_ids
     ]
     lost = [
         (stats.name, Pieces([char for char, _ in _most_lost(stats, top)])) for _, stats in ranking.rows if stats.lost
     ]
-    columns = ["Tokenizer", *map(str.capitalize, PERCENTILES), f"Over {max_length:,}", "Over %"]
-    blocks: list[Block] = [Heading("Document lengths, in tokens"), Table(columns, lengths)]
-    blocks += [Heading("Most frequent tokens"), Facts(frequent)]
-    return [*blocks, Heading("Characters lost most often"), Facts(lost)] if lost else blocks
+    blocks: list[Block] = []
+    if frequent:
+        blocks += [Heading("Most frequent tokens"), Facts(frequent)]
+    if lost:
+        blocks += [Heading("Characters lost most often"), Facts(lost)]
+    return blocks
+
+
+def records_first(readings: Sequence[FileReading]) -> list[FileReading]:
+    """A file that is read whole is the least likely to be misread."""
+    return sorted(readings, key=lambda each: each.format in ("text", None))
+
+
+def readings_report(readings: Sequence[FileReading]) -> list[Block]:
+    files = [each for each in records_first(readings) if each.first_documents]
+    rows = [(each.file.name, Literally(text)) for each in files[:SHOWN_FILES] for text in each.first_documents]
+    blocks: list[Block] = [Heading("The first documents, as they were read"), Facts(rows)]
+    if len(files) > SHOWN_FILES:
+        blocks.append(Text(f"And {counted(len(files) - SHOWN_FILES, 'more file')}, which the JSON lists.", "quiet"))
+    return blocks
+
+
+def long_documents_sentence(found: LongDocuments) -> str:
+    sentence = f"{counted(found.count, 'document')} over {found.max_length:,} tokens in {found.tokenizer}"
+    if found.count > len(found.longest):
+        return f"{sentence}, of which these are the {len(found.longest):,} longest"
+    return sentence
+
+
+def long_documents_table(found: LongDocuments) -> Table:
+    rows = [(each.file, each.place, each.tokens, Literally(each.start)) for each in found.longest]
+    return Table(["File", "Place", "Tokens", "Start"], rows)
+
+
+def long_documents_json(found: LongDocuments) -> list[dict[str, Any]]:
+    return [
+        {"file": each.file, "place": each.place, "tokens": each.tokens, "start": each.start} for each in found.longest
+    ]
 
 
 def _verdict(ranked: Sequence[Stats]) -> list[Block]:
@@ -147,8 +208,8 @@ def _verdict(ranked: Sequence[Stats]) -> list[Block]:
     for stats in ranked:
         if stats.lossy:
             unknown = f", with {stats.unknown_tokens:,} unknown tokens" if stats.unknown_tokens else ""
-            flattered = " Its count is low partly for that reason." if stats.tokens < best.tokens else ""
-            sentence = f"{stats.name} loses {_percent(stats.lost_share)} of the characters{unknown}.{flattered}"
+            caveat = " Its count is low partly for that reason." if stats.tokens < best.tokens else ""
+            sentence = f"{stats.name} loses {_percent(stats.lost_share)} of the characters{unknown}.{caveat}"
             blocks.append(Text(sentence, "warning"))
     return blocks
 
@@ -181,7 +242,7 @@ def languages_csv(found: Languages) -> str:
 
 def with_loss(figure: str, stats: Stats | Cost) -> str:
     """A cost never stands without its loss, since dropping text is the cheapest way to encode it."""
-    return f"{figure} ({_percent(stats.lost_share)} lost)" if stats.lossy else figure
+    return f"{figure} ({_percent(stats.lost_share or 0)} lost)" if stats.lossy else figure
 
 
 def cost_label(cost: Cost) -> str:
@@ -193,7 +254,7 @@ def languages_report(found: Languages) -> list[Block]:
     return [
         Text(f"Tokens for the same sentences, relative to {found.baseline}."),
         Table(["Language", *(cost.name for cost in found.costs[found.baseline])], rows),
-        *([Text(SAMPLE_NOTE, "quiet")] if found.is_sample else []),
+        Text(SAMPLE_NOTE if found.is_sample else " ".join(notes_on(found.readings)), "quiet"),
     ]
 
 

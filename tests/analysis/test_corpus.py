@@ -14,11 +14,12 @@ from hypothesis import strategies as st
 import explorer
 from explorer import ExplorerError
 from explorer.analysis import corpus
-from explorer.analysis.corpus import measure, standing
+from explorer.analysis.corpus import measure
+from explorer.analysis.corpus.lengths import document_at, long_documents
+from explorer.analysis.corpus.stats import rank_key
 from explorer.analysis.documents import Corpus, reading
 from explorer.analysis.languages import SAMPLE, languages
-from explorer.formats.assembly import sequence
-from explorer.formats.staged import split_step
+from explorer.core.backend.steps import sequence, split_step
 from tests.support import tiny
 
 PIECES = [
@@ -107,7 +108,7 @@ def test_a_document_read_in_parts_counts_as_if_it_were_whole(any_tiny, words):
 def test_a_tokenizer_that_drops_a_script_ranks_last_despite_its_count(tiny_bpe, tiny_wordpiece, tiny_fallback):
     dropping, by_bytes, falling_back = measure([tiny_wordpiece, tiny_bpe, tiny_fallback], ["สวัสดี ครับ"])
     assert dropping.tokens < by_bytes.tokens < falling_back.tokens
-    assert sorted([dropping, falling_back, by_bytes], key=standing) == [by_bytes, falling_back, dropping]
+    assert sorted([dropping, falling_back, by_bytes], key=rank_key) == [by_bytes, falling_back, dropping]
     assert (dropping.unknown_tokens, dropping.lost_share, dropping.lost["ส"]) == (2, 10 / 11, 2)
     assert (falling_back.byte_tokens, falling_back.lost_share) == (30, 0)
 
@@ -244,3 +245,60 @@ def sentencepiece():
 @given(docs=st.lists(texts, min_size=1, max_size=20))
 def test_a_round_trip_is_right_where_special_tokens_change_the_spacing(sentencepiece, docs):
     check_against_one_at_a_time(sentencepiece, [*docs, "a<s>the<s> fox"])
+
+
+def test_the_long_documents_are_those_that_are_counted_as_over(tiny_wordpiece, tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "PART_CHARS", 5000)
+    texts = ["the", "the " * 9, "", "the " * 2000, "the " * 8]
+    (tmp_path / "a.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    (tmp_path / "b.txt").write_text("the " * 50_000)
+    found = long_documents(tiny_wordpiece, Corpus(tmp_path), 10)
+    assert [(each.file, each.place, each.tokens) for each in found.longest] == [
+        ("b.txt", "", 50_002),
+        ("a.jsonl", "line 4", 2002),
+        ("a.jsonl", "line 2", 11),
+    ]
+    assert [document_at(each.source, each.index) for each in found.longest] == ["the " * 50_000, texts[3], texts[1]]
+    capped = long_documents(tiny_wordpiece, Corpus(tmp_path), 10, most=1)
+    assert (len(capped.longest), capped.count) == (1, measure([tiny_wordpiece], Corpus(tmp_path))[0].over(10))
+    (tmp_path / "b.txt").write_text("another")
+    with pytest.raises(ExplorerError, match="has changed"):
+        document_at(found.longest[0].source, 0)
+
+
+def test_the_command_lists_the_long_documents_and_the_first_ones(command, folders, thai):
+    words = ["corpus", thai, "-t", folders["bpe"], "--max-length", 3, "--list-over"]
+    result = json.loads(command(*words, "--json").out)
+    assert [(each["place"], each["tokens"]) for each in result["tokenizers"][0]["over"]] == [("line 2", 31)]
+    assert result["files"][0]["first"] == ["สวัสดี ครับ", "==="]
+    out = command(*words).out
+    assert "1 document over 3 tokens in bpe" in out and 'thai.csv  "==="' in out
+
+
+def test_following_the_advice_on_an_encoding_gives_the_true_count(command, folders, tiny_bpe, tmp_path):
+    (tmp_path / "a.csv").write_bytes("text\ncafé".encode("cp1252"))
+    (tmp_path / "b.jsonl").write_bytes('{"text": "naïve"}'.encode())
+    words = ["corpus", tmp_path, "-t", folders["bpe"], "--json"]
+    assert f"--encoding {tmp_path / 'a.csv'}=NAME" in command(*words).err
+    for setting in ("cp1252", "a.csv=cp1252", f"{tmp_path / 'a.csv'}=cp1252"):
+        (found,) = json.loads(command(*words, "--encoding", setting).out)["tokenizers"]
+        assert found["tokens"] == tiny_bpe.count("café") + tiny_bpe.count("naïve")
+
+
+def test_languages_count_the_text_of_records_and_not_their_syntax(tiny_bpe, tmp_path):
+    (tmp_path / "en.jsonl").write_text('{"text": "zz"}\n')
+    (tmp_path / "hi.jsonl").write_text(json.dumps({"text": "कक"}))
+    (tmp_path / "de.csv").write_text("id,text\n1,zzzz\n")
+    assert costs(languages([tiny_bpe], Corpus(tmp_path))) == {"en": 1, "de": 2, "hi": 3}
+
+
+def test_claude_has_counts_and_no_figures_that_need_ids(command, thai):
+    pytest.importorskip("ctok")
+    claude = explorer.load("claude-sonnet-4-5")
+    (found,) = json.loads(command("corpus", thai, "-t", claude.name, "--json").out)["tokenizers"]
+    assert found["tokens"] == claude.count("สวัสดี ครับ") + claude.count("===")
+    assert (found["lost_share"], found["vocabulary_used"], found["most_frequent"]) == (None, None, [])
+    assert "Hindi" in command("corpus", "--languages", "-t", claude.name).out
+    assert "Most frequent" not in command("corpus", thai, "-t", claude.name).out
+    counted = json.loads(command("count", "-f", thai.parent, "-t", claude.name, "--json").out)
+    assert counted["count"] == claude.count(thai.read_text(encoding="utf-8"))

@@ -75,7 +75,7 @@ def test_an_unclear_column_is_asked_for_and_exports_follow_the_options(user, tab
     (tmp_path / "<b>qa.csv").write_text("question;answer\nis it a fox;= = = = =\n")
     add_files(user, tmp_path / "<b>qa.csv")
     expect(tab.get_by_role("alert")).to_contain_text("<b>qa.csv has no one column that is plainly the text")
-    tab.get_by_label("Column").fill("Answer")
+    tab.get_by_label("Column").select_option("answer")
     tab.get_by_label("Length limit").fill("3")
     user.settle()
     expect(tab).to_contain_text("column 'answer'")
@@ -126,6 +126,7 @@ def test_train_then_compare_in_one_click(user, visit, folders):
     expect(tab).to_contain_text("Trained a BPE vocabulary of 400 tokens")
     user.click("Compare with the original")
     assert ranking(tab)["bpe (trained)"] < ranking(tab)["bpe"] / 2
+    expect(tab.locator(".notice.good")).to_contain_text("fewer tokens than bpe.")
     user.click("Train")
     user.click("Compare on a text")
     expect(user.page.locator("[data-panel=compare]")).to_contain_text("bpe (trained)")
@@ -162,3 +163,76 @@ def test_a_shared_server_reads_no_path(visit):
         add_files(user, EXAMPLES / "code.jsonl")
         expect(tab).to_contain_text("4 documents")
         user.page.close()
+
+
+def test_an_encoding_is_one_files_own_and_leaves_with_it(user, tab, tmp_path):
+    (tmp_path / "old.csv").write_bytes("text\ncafé crème".encode("cp1252"))
+    (tmp_path / "new.txt").write_bytes("naïve café".encode())
+    add_files(user, tmp_path / "new.txt")
+    add_files(user, tmp_path / "old.csv")
+    expect(tab.get_by_role("alert")).to_contain_text("old.csv is not UTF-8 text")
+    tab.get_by_label("Encoding").select_option("cp1252")
+    user.settle()
+    expect(tab.locator("#corpus-readings")).to_contain_text("crème")
+    tekken = explorer.load("mistral-tekken")
+    assert ranking(tab)["mistral-tekken"] == tekken.count("café crème") + tekken.count("naïve café")
+    expect(tab.get_by_label("Encoding")).to_have_value("cp1252")
+    user.click("new.txt")
+    expect(tab.get_by_label("Encoding")).to_have_value("")
+    user.click("Remove old.csv")
+    add_files(user, tmp_path / "old.csv")
+    expect(tab.get_by_role("alert")).to_contain_text("old.csv is not UTF-8 text")
+
+
+def test_one_files_setting_can_be_given_to_its_kind(user, tab, tmp_path):
+    for name in ("a [1].txt", "b.txt"):
+        (tmp_path / name).write_text("one\ntwo\n")
+    add_path(user, tmp_path)
+    tab.get_by_label("Format").select_option("lines")
+    expect(tab).to_contain_text("3 documents")
+    user.click("Use for all *.txt")
+    expect(tab).to_contain_text("4 documents")
+
+
+def test_a_new_tokenizer_is_never_ranked_against_totals_of_fewer_files(user, tab, folders, tmp_path):
+    (tmp_path / "a.txt").write_text("the fox")
+    add_path(user, tmp_path)
+    (tmp_path / "b.txt").write_text("and the hen")
+    user.load(folders["bpe"], "#corpus-tokenizer")
+    (expected,) = measure([explorer.load("mistral-tekken")], ["the fox", "and the hen"])
+    assert ranking(tab)["mistral-tekken"] == expected.tokens
+
+
+def test_the_figure_over_the_limit_leads_to_its_documents(user, tab, tmp_path):
+    long = "the fox jumps " * 20
+    (tmp_path / "a.jsonl").write_text("\n".join(json.dumps({"text": text}) for text in ["short", "", long]))
+    add_path(user, tmp_path)
+    tab.get_by_label("Length limit").fill("30")
+    user.click("List the documents over the limit in mistral-tekken")
+    expect(tab.locator("#corpus-over tbody tr")).to_have_count(1)
+    tab.locator("#corpus-over").get_by_text("line 3").click()
+    expect(user.page.locator("#text-input")).to_contain_text("the fox jumps")
+    assert user.text() == long
+
+
+def test_files_are_drawn_by_size_and_a_click_opens_one(user, tab, tmp_path):
+    texts = {"src/<b>.py": "the fox\r\n" * 30, "notes.csv": "id,text\n1,a hen\n" * 5, ".gitignore": "*.log"}
+    (tmp_path / "src").mkdir()
+    for name, text in (texts | {"a.log": "ignored"}).items():
+        (tmp_path / name).write_bytes(text.encode())
+    (tmp_path / "old.txt").write_bytes(b"caf\xe9")
+    user.click("Files")
+    expect(tab).to_contain_text("this program's own files")
+    add_path(user, tmp_path)
+    total = sum(map(explorer.load("mistral-tekken").count, texts.values()))
+    expect(tab.locator("#files-total")).to_have_text(f"at least {total}")
+    expect(tab.locator(".notice.warning")).to_contain_text("old.txt")
+    tab.get_by_label("Exclude").fill("old.txt")
+    expect(tab.locator("#files-total")).to_have_text(str(total))
+    tab.get_by_text("Export").click()
+    assert json.loads(user.download("JSON"))["files"][0]["path"] == f"{tmp_path.name}/src/<b>.py"
+    tab.locator("text.slicetext", has_text="<b>.py").click(force=True)
+    expect(user.page.locator("#text-input")).to_contain_text("the fox")
+    assert user.text() == texts["src/<b>.py"]
+    user.tab("Corpus").locator("#corpus-files").get_by_text("notes.csv").click()
+    expect(user.page.locator("#text-input")).to_contain_text("a hen")

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from explorer.core.backend.pipeline import PipelineEngine, steps
+from explorer.core.backend.pipeline import PipelineEngine
 from explorer.core.engine import Engine
 from explorer.core.vocabulary import Ints, Kind, Notation, edges_of
 
@@ -40,7 +40,7 @@ class TableDecoder:
             isinstance(engine, PipelineEngine)
             and vocabulary.notation == Notation(byte_level=True)
             and all(step["type"] in CUTS for step in engine.stages())
-            and [step["type"] for step in steps(engine.spec().decoder)] == ["ByteLevel"]
+            and [step["type"] for step in engine.spec().decoder] == ["ByteLevel"]
         )
         self._is_spelled = self._is_byte | (vocabulary.kind_codes == Kind.ORDINARY.code)
 

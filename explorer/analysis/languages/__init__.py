@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from explorer.analysis.corpus import Stats, measure, share
+from explorer.analysis.corpus import measure
+from explorer.analysis.corpus.stats import Stats, share
 from explorer.analysis.documents import Corpus, File, FileReading
 from explorer.analysis.documents.reading import FileReader
 from explorer.core.errors import ExplorerError
@@ -28,9 +29,10 @@ class Cost:
     #: The tokens that it takes for each one that the baseline takes.
     cost: float
     tokens: int
-    unknown_tokens: int
-    byte_tokens: int
-    lost_share: float
+    #: These three are None for a tokenizer that has no ids.
+    unknown_tokens: int | None
+    byte_tokens: int | None
+    lost_share: float | None
     lossy: bool
 
 
@@ -84,11 +86,14 @@ def languages(
 
 def _cost(stats: Stats, baseline: Stats) -> Cost:
     cost = share(stats.tokens, baseline.tokens)
+    if not stats.has_ids:
+        return Cost(stats.name, cost, stats.tokens, None, None, None, lossy=False)
     return Cost(stats.name, cost, stats.tokens, stats.unknown_tokens, stats.byte_tokens, stats.lost_share, stats.lossy)
 
 
 def _typical(costs: Sequence[Cost]) -> float:
-    return fmean(each.cost for each in [each for each in costs if not each.lossy] or costs)
+    lossless = [each for each in costs if not each.lossy]
+    return fmean(each.cost for each in lossless or costs)
 
 
 def _by_language(files: Sequence[File]) -> dict[str, File]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.analysis.corpus import Stats, share
+from explorer.analysis.corpus.stats import Stats, share
 from explorer.analysis.languages import Languages
 from explorer.reports.corpus import cost_label, with_loss
 from explorer.ui.framework.nodes import Node, chart, chart_text, h

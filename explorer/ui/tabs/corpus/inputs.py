@@ -1,68 +1,50 @@
-"""What the Corpus tab works on: the user's files, how to read them, and which tokenizers."""
+"""What the Corpus tab works on: the user's files, and which tokenizers."""
 
+import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from explorer.analysis.documents import Corpus
 from explorer.core.errors import ExplorerError
 from explorer.core.wording import first_few
 from explorer.reports.corpus import told_apart
-from explorer.ui.framework.nodes import Child, Node, button, call, h, row, select, text_box, upload_button
+from explorer.ui.framework.nodes import Child, Node, button, call, h, row, upload_button
 from explorer.ui.framework.page import Field, Page, action
-from explorer.ui.widgets import picker
+from explorer.ui.widgets import picker, undo
 
+FILE_FIELDS = ("corpus_files", "parallel_files")
 FIELDS = {
-    # Lists of [an upload's batch, its files' names], or ["", a path].
-    "corpus_files": Field([], keep="reload"),
-    "parallel_files": Field([], keep="reload"),
+    # Each is a list of `Entry`.
+    **dict.fromkeys(FILE_FIELDS, Field([], keep="reload")),
+    # A list of `file_settings.Setting`.
+    "corpus_file_settings": Field([], keep="reload"),
     # Those measured besides the one at the top of the page. Not in links, where it could name a path.
     "corpus_tokenizers": Field(["mistral-v1"], keep="reload"),
     "corpus_picked": Field("", keep="never", is_source=True),
-    "corpus_column": Field("", keep="reload"),
-    "corpus_format": Field("", keep="reload"),
-    "corpus_encoding": Field("utf-8", keep="reload"),
 }
-FORMATS = {
-    "": "By file name",
-    "text": "Text, a document a file",
-    "lines": "Text, a document a line",
-    "csv": "CSV or TSV",
-    "json": "JSONL or JSON",
-    "parquet": "Parquet",
-}
-ENCODINGS = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Western (cp1252)", "cp1251": "Cyrillic (cp1251)"}
-ENCODINGS |= {"cp1250": "Central European (cp1250)", "gb18030": "Chinese (GB18030)", "cp932": "Japanese (cp932)"}
 
 
-@dataclass(frozen=True)
-class Reading:
-    """A `Corpus` that is yet to be listed, which takes too long for a keystroke."""
+class Entry(NamedTuple):
+    """One chip: an upload's batch and its files' names, or no batch and a path on the server."""
 
-    paths: tuple[Path, ...]
-    columns: tuple[str, ...]
-    format: str | None
-    encoding: str
+    batch: str
+    name: str
 
-    def corpus(self) -> Corpus:
-        return Corpus(self.paths, column=self.columns, format=self.format, encoding=self.encoding)
+    @property
+    def key(self) -> str:
+        return self.batch or self.name
 
-
-def reading(page: Page, field: str) -> Reading | None:
-    paths: list[Path] = []
-    for batch, name in _entries(page, field):
-        paths += page.uploaded(batch) if batch else [Path(name)]
-    columns = tuple(filter(None, map(str.strip, page["corpus_column"].split(","))))
-    return Reading(tuple(paths), columns, page["corpus_format"] or None, page["corpus_encoding"]) if paths else None
+    def paths(self, page: Page) -> list[Path]:
+        return page.uploaded(self.batch) if self.batch else [Path(os.path.expanduser(self.name))]  # noqa: PTH111
 
 
-def _entries(page: Page, field: str) -> list[list[str]]:
+def entries(page: Page, field: str) -> list[Entry]:
     """On a shared server, only uploads."""
-    return [[str(batch), str(name)] for batch, name in page[field] if batch or not page.manager.hosted]
+    return [Entry(str(batch), str(name)) for batch, name in page[field] if batch or not page.manager.hosted]
 
 
 def files_row(page: Page, field: str) -> Node:
-    chips = [_chip(name, remove_files, field, batch, name) for batch, name in _entries(page, field)]
+    chips = [_chip(entry.name, remove_files, field, *entry) for entry in entries(page, field)]
     path_box = h(
         "input",
         type="text",
@@ -76,15 +58,6 @@ def files_row(page: Page, field: str) -> Node:
     )
     adder = upload_button("Add files", add_files, field, multiple=True, id="corpus-upload")
     return row(_label("Files"), chips, adder, not page.manager.hosted and path_box, key=field)
-
-
-def encoding_box() -> Node:
-    return select("Encoding", "corpus_encoding", ENCODINGS)
-
-
-def reading_options() -> Child:
-    column = text_box("Column", "corpus_column", size=14, placeholder="found by itself")
-    return [column, select("Format", "corpus_format", FORMATS), encoding_box()]
 
 
 @action
@@ -103,7 +76,10 @@ def add_path(page: Page, field: str, typed: str) -> None:
 
 @action
 def remove_files(page: Page, field: str, batch: str, name: str) -> None:
+    """Their settings go with them."""
     page[field] = [entry for entry in page[field] if entry != [batch, name]]
+    owner = [field, Entry(batch, name).key]
+    page["corpus_file_settings"] = [each for each in page["corpus_file_settings"] if each[:2] != owner]
     if batch:
         page.session.delete_upload(batch)
 
@@ -127,7 +103,7 @@ def tokenizers_row(page: Page) -> Child:
     )
     box = picker.picker(page, "corpus_picked", "Add a tokenizer", id="corpus-tokenizer", placeholder="Add a tokenizer")
     return [
-        row(_label("Tokenizers"), current, chips, box, key="tokenizers"),
+        row(_label("Tokenizers"), current, chips, box, undo.offer(page, "corpus_tokenizers"), key="tokenizers"),
         picker.picker_status(page, "corpus_picked"),
     ]
 
@@ -151,3 +127,10 @@ def _label(text: str) -> Node:
 
 def _chip(name: str, remove: Callable[..., None], *arguments: str) -> Node:
     return h("span.chip", h("span", name), button("×", remove, *arguments, look="link", aria_label=f"Remove {name}"))
+
+
+@action
+def adapt(page: Page, source: str) -> None:
+    use(page, source)
+    page["adapt_open"] = True
+    page.open_tab("vocabulary")

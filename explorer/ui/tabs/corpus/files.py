@@ -1,0 +1,120 @@
+"""Files: which files take the tokens, as a treemap and a table."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from explorer.analysis.documents import SMALL_BYTES
+from explorer.analysis.files import FileCounts, FoundFile, SkippedFile, count_files, find_files, read_text
+from explorer.core.errors import ExplorerError
+from explorer.core.wording import counted
+from explorer.manager.jobs import Job
+from explorer.reports import files as reports
+from explorer.ui.framework.nodes import Child, call, fold, h, row, spacer, stat, text_box
+from explorer.ui.framework.page import Field, Page, action
+from explorer.ui.tabs.corpus import inputs, jobs
+from explorer.ui.tabs.corpus.treemap import treemap
+from explorer.ui.widgets import picker
+from explorer.ui.widgets.report import report
+from explorer.ui.widgets.table import Column, report_table, table
+
+FIELDS = {"corpus_exclude": Field("", keep="reload"), "corpus_skipped_open": Field(False, keep="reload")}
+#: What is shown until the user adds files: this program's own code.
+SAMPLE = Path(__file__).parents[3]
+SAMPLE_NOTE = "These are this program's own files. Add yours to see which of them fill a context."
+
+
+@dataclass(frozen=True)
+class Counted:
+    counts: FileCounts
+    #: By the path that is shown.
+    found: dict[str, FoundFile]
+
+
+def _named_paths(page: Page) -> dict[str, Path]:
+    """Each path under its last name, or where two share that, under a numbered one."""
+    named: dict[str, Path] = {}
+    for entry in inputs.entries(page, "corpus_files"):
+        for path in entry.paths(page):
+            name = plain = path.resolve().name or str(path)
+            number = 1
+            while name in named:
+                number += 1
+                name = f"{plain} ({number})"
+            named[name] = path
+    return named
+
+
+def _job(page: Page) -> Job[Counted]:
+    tokenizer, paths = picker.tokenizer(page), _named_paths(page)
+    exclude = [pattern for pattern in map(str.strip, page["corpus_exclude"].split(",")) if pattern]
+    if not paths:
+        paths, exclude = {SAMPLE.name: SAMPLE}, [*exclude, "__pycache__"]
+
+    def work(job: Job[Counted]) -> Counted:
+        job.report("Listing files")
+        found, _ = find_files(paths, exclude=exclude)
+        is_small = sum(file.size for file in found) < SMALL_BYTES
+        counts = jobs.run(job, partial(count_files, tokenizer, paths, exclude=exclude), [tokenizer], is_small=is_small)
+        return Counted(counts, {file.path: file for file in found})
+
+    return page.job("corpus files", (tokenizer, *paths.items(), *exclude), work)
+
+
+def options(page: Page) -> Child:
+    return text_box("Exclude", "corpus_exclude", size=18, placeholder="*.lock, tests/")
+
+
+def render(page: Page) -> Child:
+    job = _job(page)
+    if job.result is None:
+        return jobs.status(page, job, "files")
+    counts = job.result.counts
+    files, lower_bound = counts.files, "at least " if counts.uncounted else ""
+    columns: list[Column[int]] = [
+        Column("File", lambda index: files[index].path, sort=lambda index: files[index].path),
+        Column("Tokens", lambda index: files[index].count, sort=lambda index: files[index].count, is_number=True),
+        Column("%", lambda index: reports.percent_of(counts, files[index]), is_number=True),
+    ]
+    rows = table(
+        page, "corpus files", range(len(files)), columns, key=job, click=partial(call, open_file), id="corpus-files"
+    )
+
+    def skipped() -> Child:
+        return report_table(page, "corpus skipped", reports.skipped_table(counts), key=job)
+
+    return [
+        row(
+            stat(f"{lower_bound}{counts.count:,}", f"tokens in {counted(len(files), 'file')}", id="files-total"),
+            h("span.quiet", "Choose a file to open it in Explore." if page["corpus_files"] else SAMPLE_NOTE),
+            spacer(),
+            jobs.read_again_button(page, "files"),
+        ),
+        bool(counts.uncounted) and report(reports.uncounted_report(counts)),
+        bool(files)
+        and h(
+            ".columns",
+            page.memo("corpus treemap", job, lambda: treemap(counts, call(open_file))),
+            h(".stack", rows),
+            key="files",
+        ),
+        bool(counts.skipped)
+        and fold(page, f"Skipped {counted(len(counts.skipped), 'file')}", "corpus_skipped_open", skipped),
+    ]
+
+
+@action
+def open_file(page: Page, index: int) -> None:
+    result = jobs.finished(_job(page))
+    if index not in range(len(result.counts.files)):
+        return
+    path = result.counts.files[index].path
+    text = read_text(result.found[path]) if path in result.found else None
+    if text is None or isinstance(text, SkippedFile):
+        raise ExplorerError(f"{path} has changed since it was counted. Read the files again.")
+    jobs.open_in_explore(page, path, text)
+
+
+def export(page: Page, kind: str) -> None:
+    make = reports.files_csv if kind == "csv" else reports.files_json
+    jobs.download(page, "files", make(jobs.finished(_job(page)).counts))
