@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from explorer.analysis.pipeline_tables import model_table
-from explorer.core.backend.pipeline import steps
+from explorer.core.backend.steps import regex_of
 from explorer.core.frame import Slot
 from explorer.core.tokenizer import Tokenizer
 
@@ -37,7 +37,7 @@ def settings(a: Tokenizer, b: Tokenizer) -> list[SettingPair]:
 
 def added_tokens(a: Tokenizer, b: Tokenizer) -> list[SettingPair]:
     """The special and added tokens whose id or flags differ, or that one side lacks."""
-    normalizes = any(steps(side.engine.spec().normalizer) for side in (a, b))
+    normalizes = any(side.engine.spec().normalizer for side in (a, b))
     flags = [flag for flag in TOKEN_FLAGS if normalizes or flag != "normalized"]
 
     def described(side: Tokenizer, other: Tokenizer) -> dict[str, tuple[int, str]]:
@@ -73,15 +73,15 @@ def _side_by_side(a: dict[str, str], b: dict[str, str]) -> list[SettingPair]:
 
 
 def _described(tokenizer: Tokenizer) -> dict[str, str]:
-    spec, model, info = tokenizer.engine.spec(), model_table(tokenizer.engine), tokenizer.info
+    model, info = model_table(tokenizer.engine), tokenizer.info
     flags = {flag: model.settings.get(flag) for flag in MODEL_FLAGS}
     described = {
         "Model": _step({"type": tokenizer.engine.algorithm, **flags}),
         "Tokens made by merges": f"{len(np.unique(model.merges[:, 2])):,}" if len(model.merges) else NONE,
-        "Normalizer": _stage(steps(spec.normalizer) + steps(spec.piece_normalizer)),
-        "Pre-tokenizer": _stage(steps(spec.pre_tokenizer)),
+        "Normalizer": _stage(model.stages["normalizer"]),
+        "Pre-tokenizer": _stage(model.stages["pre-tokenizer"]),
         # A ByteLevel decoder is saved with the pre-tokenizer's settings, and reads none of them.
-        "Decoder": _stage([{"type": "ByteLevel"} if s["type"] == "ByteLevel" else s for s in steps(spec.decoder)]),
+        "Decoder": _stage([{"type": "ByteLevel"} if s["type"] == "ByteLevel" else s for s in model.stages["decoder"]]),
         "A text becomes": _layout(tokenizer, tokenizer.frame.single),
         "A pair becomes": _layout(tokenizer, tokenizer.frame.pair),
     }
@@ -118,7 +118,7 @@ def _step(step: dict[str, Any]) -> str:
         if name in ("type", "trim_offsets") or value is False or value in (None, DEFAULTS.get(name)):
             continue
         if name == "pattern" and "Regex" in value:
-            words.append(value["Regex"]["pattern"])
+            words.append(regex_of(step) or "")
         elif name == "precompiled_charsmap":
             words.append(_digest(value))
         else:
