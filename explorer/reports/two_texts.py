@@ -19,6 +19,7 @@ def text_change_json(change: TextChange) -> dict[str, Any]:
         "as_chat": change.old.prompt is not None,
         "old": {"count": change.old.count},
         "new": {"count": change.new.count},
+        "is_whole": change.is_whole,
         "change": change.change,
         "shared_prefix": change.shared_prefix,
         "hunks": [
@@ -32,14 +33,14 @@ def text_change_json(change: TextChange) -> dict[str, Any]:
 def text_change_report(change: TextChange, *, top: int = 10) -> list[Block]:
     """`top` is how many hunks to list: the largest, in the order of the text."""
     facts = [
-        ("Old", counted(change.old.count, "token")),
-        ("New", counted(change.new.count, "token")),
+        ("Old", _size(change.old)),
+        ("New", _size(change.new)),
         ("Change", change_summary(change)),
         ("Shared prefix", f"{counted(change.shared_prefix, 'token')}, which a prompt cache can keep"),
     ]
     blocks: list[Block] = [Facts(facts), *(Text(remark, "quiet") for remark in remarks(change))]
     if not change.hunks:
-        return [*blocks, Text("The tokens are the same.", "good")]
+        return [*blocks, Text("The tokens are the same.", "quiet")]
     largest = sorted(change.hunks, key=lambda hunk: -abs(hunk.change))
     listed, rest = sorted(largest[:top], key=lambda hunk: hunk.old.start), largest[top:]
     blocks += [Heading("Hunks"), hunks_table(change, listed)]
@@ -47,6 +48,10 @@ def text_change_report(change: TextChange, *, top: int = 10) -> list[Block]:
         total = signed(sum(hunk.change for hunk in rest))
         blocks.append(Text(f"And {counted(len(rest), 'smaller hunk')}, {total} in all. --top lists more.", "quiet"))
     return blocks
+
+
+def _size(version: TextVersion) -> str:
+    return counted(version.count, "token") if version.prompt is None else version.prompt.size
 
 
 def hunks_table(change: TextChange, hunks: Sequence[Hunk]) -> Table:
@@ -68,6 +73,8 @@ def hunk_counts(hunk: Hunk) -> str:
 
 
 def change_summary(change: TextChange) -> str:
+    if not change.is_whole:
+        return f"{signed(change.change)} in what can be counted"
     if change.change and change.old.count:
         return f"{signed(change.change)} ({change.change / change.old.count:+.1%})"
     return signed(change.change)

@@ -79,3 +79,17 @@ def test_the_command_takes_files_or_texts(command, folders, tmp_path):
 def test_the_command_names_what_is_wrong(command, words, message):
     done = command("compare", *words)
     assert done.status == 2 and message in done.err
+
+
+@pytest.mark.parametrize("kind", ["image", "document"])
+def test_the_prefix_ends_at_an_attachment_that_changed(tiny_bpe, kind):
+    def asking_about(url):
+        attached = [{"type": kind, "source": {"type": "url", "url": url}}, {"type": "text", "text": "the fox"}]
+        turns = [("user", "the"), ("assistant", "fox"), ("user", attached)]
+        return {"system": "the", "messages": [{"role": role, "content": content} for role, content in turns]}
+
+    first, second = asking_about("https://example.com/1"), asking_about("https://example.com/2")
+    same, changed = compare_texts(tiny_bpe, first, first), compare_texts(tiny_bpe, first, second)
+    assert same.shared_prefix == same.old.count and not same.is_whole
+    kept = changed.old.text_of(slice(0, changed.shared_prefix))
+    assert "assistant\nfox" in kept and "the fox" not in kept

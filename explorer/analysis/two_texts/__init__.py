@@ -97,6 +97,11 @@ class TextChange:
         ]
 
     @property
+    def is_whole(self) -> bool:
+        """False if a request holds something that can't be counted, such as a PDF. Its count is then too low."""
+        return not any(each.prompt is not None and each.prompt.is_lower_bound for each in (self.old, self.new))
+
+    @property
     def change_outside_hunks(self) -> int:
         """What a vendor bills that has no tokens to show, such as a message's overhead. For a plain text it is 0."""
         return self.change - (len(self.new.encoding) - len(self.old.encoding))
@@ -104,7 +109,12 @@ class TextChange:
     @cached_property
     def shared_prefix(self) -> int:
         """How many tokens at the start are the same in both."""
-        return common_ends(*self._entries)[0]
+        shared, _ = common_ends(*self._entries)
+        if self.old.prompt is None or self.new.prompt is None:
+            return shared
+        from explorer.analysis.two_texts.attachments import changed_attachments
+
+        return min([shared, *changed_attachments(self.old.prompt, self.new.prompt)])
 
     @property
     def _entries(self) -> tuple[Ints, Ints]:
