@@ -104,6 +104,7 @@ class Comparison:
         """Per stretch: whether the sides cut it differently. One token on each side is alike, whatever its id."""
         counts = np.diff(self.a_edges)
         differs: NDArray[np.bool_] = counts != np.diff(self.b_edges)
+        # As many tokens on both sides can still cut a character's bytes in other places.
         several = np.flatnonzero(~differs & (counts > 1))
         inner = counts[several] - 1
         a_cuts, b_cuts = (
@@ -195,29 +196,47 @@ def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return values
 
 
-def _shared_edges(a: Encoding, b: Encoding, length: int) -> tuple[Ints, Ints]:
-    (a_at, a_from, a_to), (b_at, b_from, b_to) = _cuts(a, length), _cuts(b, length)
-    # One side's cuts never touch each other, so the pairs that overlap are in order on both sides.
-    first = np.searchsorted(b_to, a_from)
-    met = np.searchsorted(b_from, a_to, "right") - first
-    a_edges, b_edges = (
-        np.concatenate([[0], shared, [_body(encoding).stop, len(encoding)]])
-        for encoding, shared in ((a, np.repeat(a_at, met)), (b, b_at[ranges(first, met)]))
-    )
-    moved = np.diff(a_edges + b_edges, prepend=-1) > 0
-    return a_edges[moved], b_edges[moved]
+class Boundaries(NamedTuple):
+    """Each boundary between a text's tokens: the token after it, and the first and last character it could be at.
 
-
-def _cuts(encoding: Encoding, length: int) -> tuple[Ints, Ints, Ints]:
-    """Each boundary between the text's tokens: the token after it, and the first and last place it could be.
-
-    Those two differ where text was dropped. A token that spans nothing, as a lone `▁` may, goes with the next one.
+    Those two differ where text was dropped. One side's boundaries never touch each other.
     """
+
+    tokens: Ints
+    earliest: Ints
+    latest: Ints
+
+
+def _shared_edges(a: Encoding, b: Encoding, length: int) -> tuple[Ints, Ints]:
+    a_shared, b_shared = _meeting(_boundaries(a, length), _boundaries(b, length), length)
+    a_edges = np.concatenate([[0], a_shared, [_body(a).stop, len(a)]])
+    b_edges = np.concatenate([[0], b_shared, [_body(b).stop, len(b)]])
+    # A stretch in which neither side has a token is none.
+    is_new = np.diff(a_edges + b_edges, prepend=-1) > 0
+    return a_edges[is_new], b_edges[is_new]
+
+
+def _meeting(a: Boundaries, b: Boundaries, length: int) -> tuple[Ints, Ints]:
+    """The token after each boundary that both sides could have at one character, for A and for B."""
+    if np.array_equal(a.earliest, a.latest) and np.array_equal(b.earliest, b.latest):
+        # With no text dropped, marking the characters is twice as quick as searching.
+        in_a, in_b = np.zeros((2, length + 1), bool)
+        in_a[a.earliest] = in_b[b.earliest] = True
+        return a.tokens[in_b[a.earliest]], b.tokens[in_a[b.earliest]]
+    first_met = np.searchsorted(b.latest, a.earliest)
+    met_count = np.searchsorted(b.earliest, a.latest, "right") - first_met
+    return np.repeat(a.tokens, met_count), b.tokens[ranges(first_met, met_count)]
+
+
+def _boundaries(encoding: Encoding, length: int) -> Boundaries:
+    """A token that spans nothing, as a lone `▁` may, goes with the next one."""
     body = _body(encoding)
     starts, ends = encoding.offsets[body].T
     before, after = np.append(0, ends), np.append(starts, length)
-    at = np.flatnonzero((before <= after) & np.append(True, starts < ends))
-    return at + body.start, before[at], after[at]
+    is_between_characters = before <= after
+    follows_a_span = np.append(True, starts < ends)
+    at = np.flatnonzero(is_between_characters & follows_a_span)
+    return Boundaries(at + body.start, before[at], after[at])
 
 
 def _body(encoding: Encoding) -> slice:

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
+from explorer.core.encoding import Encoding
 from explorer.core.tokenizer import Tokenizer
 from explorer.manager.jobs import Job
 from explorer.ui.framework.nodes import Child, button, h, row, segments, stat, toggle, whitespace_toggle
 from explorer.ui.framework.page import Action, Loading, Page
+from explorer.ui.reencoding import Reencoder
+from explorer.ui.tabs.savings import encode_options
 from explorer.ui.widgets.token_view import TokenView, token_view
 
 T = TypeVar("T")
@@ -35,6 +38,12 @@ def tokenized(
     if job.result is None:
         raise Tokenizing(job)
     return job.result
+
+
+def encoder(page: Page, name: str, tokenizer: Tokenizer) -> Callable[[str], Encoding]:
+    """For one side's text. After a keystroke it encodes only what lies around the edit."""
+    options = encode_options(page)
+    return page.memo(f"{name} encoder", (tokenizer, *options.values()), lambda: Reencoder(tokenizer, **options)).encode
 
 
 def shade_classes(numbers: Sequence[int], differs: Sequence[bool]) -> list[str]:

@@ -73,7 +73,10 @@ def inputs(page: Page) -> Child:
 def _editor(page: Page, title: str, field: str) -> Child:
     opener = upload_button("Open file", open_text, field, aria_label=f"Open the {title.lower()} text")
     hint = f"The {title.lower()} text, or chat request"
-    box = editor(field, f"{title} text", placeholder=hint, caret=f"{field}_caret", id=field.replace("_", "-"))
+    is_json = page[field].startswith(("{", "["))
+    box = editor(
+        field, f"{title} text", placeholder=hint, code=is_json, caret=f"{field}_caret", id=field.replace("_", "-")
+    )
     return h(".stack", row(h("b", f"{title} text"), spacer(), undo.offer(page, field), opener), box)
 
 
@@ -119,14 +122,14 @@ def _change(page: Page) -> TextChange:
 
 
 def _version(page: Page, field: str) -> TextVersion:
-    tokenizer, text, options = picker.tokenizer(page), page[field], savings.encode_options(page)
+    tokenizer, text = picker.tokenizer(page), page[field]
+    encode = panes.encoder(page, field, tokenizer)
     as_chat = _are_requests(page) and not page["compare_plain"]
 
     def make() -> TextVersion:
-        return request_version(tokenizer, text) if as_chat else TextVersion(text, tokenizer.encode(text, **options))
+        return request_version(tokenizer, text) if as_chat else TextVersion(text, encode(text))
 
-    key = (tokenizer, text, as_chat, *options.values())
-    return panes.tokenized(page, field, key, make, by=[tokenizer], characters=len(text))
+    return panes.tokenized(page, field, (encode, text, as_chat), make, by=[tokenizer], characters=len(text))
 
 
 def _shows_editors_text(page: Page, change: TextChange) -> bool:

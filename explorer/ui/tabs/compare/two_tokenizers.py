@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from explorer.analysis.compare import Comparison, Stretch, compare
+from explorer.analysis.compare import Comparison, Stretch
 from explorer.analysis.id_lists import parse_ids
 from explorer.analysis.parting import parting
 from explorer.core.vocabulary import Ints
@@ -14,7 +14,6 @@ from explorer.ui.framework.nodes import Child, attempt, call, h, row, spacer, st
 from explorer.ui.framework.page import Field, Page, action
 from explorer.ui.tabs.compare import counts, panes
 from explorer.ui.tabs.explore import model_inputs
-from explorer.ui.tabs.savings import encode_options
 from explorer.ui.widgets import picker
 from explorer.ui.widgets.report import report
 from explorer.ui.widgets.table import cell, report_table
@@ -62,11 +61,13 @@ def result(page: Page) -> Child:
 
 def _comparison(page: Page) -> Comparison:
     a, b = picker.tokenizer(page), picker.tokenizer(page, "compare_b")
-    text, options = page["text"], encode_options(page)
-    key = (a, b, text, *options.values())
-    return panes.tokenized(
-        page, "comparison", key, lambda: compare(a, b, text, **options), by=(a, b), characters=len(text)
-    )
+    text = page["text"]
+    encode_a, encode_b = panes.encoder(page, "compare a", a), panes.encoder(page, "compare b", b)
+
+    def make() -> Comparison:
+        return Comparison(text, encode_a(text), encode_b(text))
+
+    return panes.tokenized(page, "comparison", (encode_a, encode_b, text), make, by=(a, b), characters=len(text))
 
 
 def _views(page: Page, comparison: Comparison) -> list[TokenView]:
