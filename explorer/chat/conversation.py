@@ -1,7 +1,7 @@
 """A conversation in the one shape that templates take, and what turns it into a prompt."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -76,18 +76,6 @@ class Conversation:
         if detail:
             return f"{kind}s[{index}] ({shorten(str(detail), 60)})"
         return f"{kind}s[{index}]"
-
-
-@dataclass(frozen=True)
-class Rendered:
-    text: str
-    #: The spans of `{% generation %}` blocks, or None where the template has none.
-    generated: Sequence[tuple[int, int]] | None = None
-    #: For an encoding with no template: each piece of the text to encode on its own, or a control token's id.
-    pieces: Sequence[str | int] | None = None
-
-
-Renderer = Callable[[Conversation], Rendered]
 
 
 def function_of(tool_or_call: Json) -> Json:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from explorer.chat.numbers import whole_number
 from explorer.chat.prompt import Prompt
-from explorer.chat.requests import Request, with_source
+from explorer.chat.requests import with_source
 from explorer.chat.requests.editing import with_reserve
 from explorer.chat.requests.turns import droppable
 from explorer.core.errors import ExplorerError
@@ -25,7 +26,7 @@ class Fit:
 
     @property
     def fits(self) -> bool:
-        return (self.prompt.remaining or 0) >= 0
+        return self.prompt.fits is True
 
 
 def fit(prompt: Prompt, *, max_tokens: int | None = None) -> Fit:
@@ -35,14 +36,12 @@ def fit(prompt: Prompt, *, max_tokens: int | None = None) -> Fit:
     """
     window = prompt.context_window
     if max_tokens is not None:
-        if max_tokens < 1:
-            raise ExplorerError(f"max_tokens is {max_tokens!r}. Give a whole number of tokens, 1 or more.")
-        wanted = max_tokens + prompt.reserve
+        wanted = whole_number("max_tokens", max_tokens, 1) + prompt.reserve
         window = min(window or wanted, wanted)
     if window is None:
         raise ExplorerError(f"The context window of {prompt.tokenizer.name} isn't known. Give one to fit into.")
-    if getattr(prompt, "is_lower_bound", False):
-        places = first_few([each.place for each in prompt.request.uncounted], 3)
+    if prompt.is_lower_bound:
+        places = first_few([each.place for each in prompt.uncounted], 3)
         raise ExplorerError(
             f"The count leaves out {places}, so nothing can be said to fit. Give a number of tokens to assume for each."
         )
@@ -53,15 +52,9 @@ def fit(prompt: Prompt, *, max_tokens: int | None = None) -> Fit:
         return sorted(index for group in groups[:number] for index in group)
 
     def fits(number: int) -> bool:
-        return len(_with_request(prompt, with_source(request, request.without(oldest(number))), window)) <= room
+        return len(prompt.with_request(with_source(request, request.without(oldest(number))))) <= room
 
     dropped = oldest(bisect_left(range(len(groups)), True, lo=min(1, len(groups)), key=fits))
     source = with_reserve(request, request.without(dropped), prompt.reserve)
     shorter = with_source(request, source) if dropped else request
-    return Fit(prompt, _with_request(prompt, shorter, window), dropped, source)
-
-
-def _with_request(prompt: Any, request: Request, window: int) -> Any:
-    if hasattr(prompt, "with_request"):
-        return prompt.with_request(request, window)
-    return Prompt(request, prompt.format, context_window=window, reserve=prompt.reserve)
+    return Fit(prompt, prompt.with_request(shorter, window), dropped, source)

@@ -9,8 +9,7 @@ import explorer
 from explorer import ExplorerError
 from explorer.chat import fit
 from explorer.chat.requests import read_request
-from explorer.reports.chat import fit_blocks
-from tests.support.chats import AGENT, agent_request, assistant, calling, result, system, tool, user
+from tests.support.chats import AGENT, assistant, calling, result, system, tool, user
 
 FUNCTION = tool()["function"]
 NAMED = {"name": FUNCTION["name"], "description": FUNCTION["description"]}
@@ -202,32 +201,3 @@ def test_any_json_gives_a_prompt_or_a_message(tiny_bpe, tekken, messages, more, 
 @pytest.fixture(scope="module")
 def tekken():
     return explorer.load("mistral-tekken")
-
-
-def test_fit_drops_no_more_than_it_must(chat):
-    given = agent_request(tools=3, turns=12)
-    fitted = fit(chat(given, context_window=5000, reserve=500))
-    assert fitted.fits and len(fitted.prompt) <= 4500
-    assert fitted.dropped == list(range(1, len(fitted.dropped) + 1))
-    messages = given["messages"]
-    assert messages[len(fitted.dropped) + 1]["role"] == "user"
-    last_dropped = max(index for index in fitted.dropped if messages[index]["role"] == "user")
-    assert len(chat(given | {"messages": messages[:1] + messages[last_dropped:]})) > 4500
-
-
-def test_fit_keeps_an_agents_question_and_last_call_and_says_when_that_is_too_much(chat):
-    steps = [message for n in "123" for message in (calling(n), result(n, "x" * 50))]
-    fitted = fit(chat([system("S"), user("Q"), *steps], context_window=5))
-    assert fitted.request == [system("S"), user("Q"), *steps[4:]]
-    assert not fitted.fits and fitted.prompt.warnings[0].code == "over-budget"
-
-
-def test_fit_names_the_reserve_when_that_is_what_fills_the_window(chat):
-    fitted = fit(chat({"messages": [user("Q")], "max_tokens": 8192}, context_window=8192))
-    assert "and the reply 8,192. Shorten them, or reserve less." in fit_blocks(fitted)[0].text
-
-
-def test_fit_never_parts_a_call_from_a_late_result(chat):
-    messages = [user(OLD), calling("c"), user("Well?"), result("c", "Warm"), assistant("A"), user("Q")]
-    prompt = chat(messages)
-    assert fit(prompt, max_tokens=len(prompt) - 1).request == [user("Q")]

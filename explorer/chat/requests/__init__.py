@@ -16,7 +16,6 @@ from explorer.chat.requests.paths import JsonPath
 from explorer.chat.requests.reader import Reader
 from explorer.chat.requests.request import (
     Image,
-    Listed,
     MessageDetail,
     ReadOptions,
     Request,
@@ -54,11 +53,6 @@ READERS: dict[Shape, Callable[[Reader, Any, JsonPath], None]] = {
     Shape.SHAREGPT: sharegpt.read,
     Shape.TRL: trl.read,
 }
-MESSAGE_KEYS = ("messages", "input", "conversations", "conversation")
-
-
-def media_kind(part: Json) -> str:
-    return str(part["type"])
 
 
 def read_request(
@@ -117,7 +111,7 @@ def _read(source: Any, has_media: bool, options: ReadOptions, shape: Shape | Non
         shape=shape,
         model=reader.model or None,
         body=found.body,
-        uncounted=Listed(reader.uncounted),
+        uncounted=tuple(reader.uncounted),
         vendor_only=tuple(reader.vendor_only),
         images=tuple(reader.images),
         details=tuple(reader.details),

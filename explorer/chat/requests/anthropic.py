@@ -204,5 +204,5 @@ BLOCKS: dict[str, tuple[ReadBlock, frozenset[str]]] = {
     "tool_removal": (_tool_change, names("tool")),
     "mcp_tool_listing": (_tool_change, names("mcp_server_name tools")),
     "container_upload": (_upload, names("file_id")),
-    "fallback": (_fallback, names("from to trigger")),
+    "fallback": (_fallback, names("from from_ to trigger")),
 }

@@ -1,5 +1,6 @@
 """Amazon Bedrock's Converse API, in which a block's one key is its type."""
 
+from dataclasses import replace
 from typing import Any
 
 from explorer.chat.conversation import Json, Schema, UncountedKind
@@ -56,8 +57,12 @@ def _output_config(reader: Reader, config: Json, path: JsonPath) -> None:
     reader.keys(config, path, ("textFormat", "effort"))
     if given := as_object(as_object(as_object(config.get("textFormat")).get("structure")).get("jsonSchema")):
         name, description = as_name(given.get("name")), as_name(given.get("description"))
-        schema = as_object(arguments_of(given.get("schema")))
-        reader.schema = Schema(schema, name, description, place=place_of((*path, "textFormat")))
+        schema = arguments_of(given.get("schema"))
+        reader.schema = Schema(as_object(schema), name, description, place=place_of((*path, "textFormat")))
+        if not isinstance(schema, dict):
+            reader.skip((*path, "textFormat"), "a schema that is not valid JSON")
+    if effort := as_name(config.get("effort")):
+        reader.thinking = replace(reader.thinking, effort=effort)
 
 
 def read_block(reader: Reader, block: Json, path: JsonPath) -> None:

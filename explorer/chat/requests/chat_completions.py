@@ -127,7 +127,7 @@ def _is_part(part: Any, is_result: bool) -> bool:
         return isinstance(part, str) and not is_result
     if is_result:
         kind = as_name(part.get("type"))
-        return kind in openai_common.PARTS or kind in anthropic.BLOCKS or kind.startswith("resource")
+        return kind in openai_common.PARTS or kind in anthropic.BLOCKS or kind in ("resource", "resource_link")
     return any(key in part for key in ("type", "text", *MEDIA))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from explorer.chat.conversation import Json, Schema
 from explorer.chat.requests.paths import JsonPath, place_of
-from explorer.chat.requests.reader import STORED_TURNS, Reader
+from explorer.chat.requests.reader import STORED_FILE, STORED_TURNS, Reader
 from explorer.chat.requests.request import Thinking, ToolChoice
 from explorer.chat.requests.tools import read_tools
 from explorer.chat.requests.values import as_list, as_name, as_object, json_text, names
@@ -125,6 +125,10 @@ def _parts(reader: Reader, parts: Node) -> None:
 
 def _part(reader: Reader, given: Json, path: JsonPath) -> None:
     part = Node(given, path)
+    if part["uri"]:
+        # The SDK takes an uploaded file as a part.
+        reader.skip(path, STORED_FILE, "file")
+        return
     if part["thought"].value:
         reader.reasoning(part["text"].value)
     else:
@@ -135,7 +139,9 @@ def _part(reader: Reader, given: Json, path: JsonPath) -> None:
         _media(reader, part)
     if call := part["function_call"]:
         reader.call(call["id"].value, call["name"].value, call["args"].value)
-        call.check_keys(reader, names("id name args will_continue"))
+        if call["partial_args"]:
+            reader.skip(call["partial_args"].path, "arguments that are still being streamed")
+        call.check_keys(reader, names("id name args partial_args will_continue"))
     if code := part["executable_code"]:
         reader.call(code["id"].value, "code_execution", {"code": code["code"].value})
     if (signature := part["thought_signature"]) and signature.value not in NO_SIGNATURE:

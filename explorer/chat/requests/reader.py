@@ -145,8 +145,13 @@ class Reader:
         is_nested = self._in_result
         if isinstance(block, dict):
             read_block(self, block, path)
-        else:
+        elif hasattr(block, "getbands"):
+            # Gemini's SDK takes a Pillow image as a part.
+            self.image(block, path)
+        elif block is None or isinstance(block, str | int | float):
             self.text(block, path)
+        else:
+            self.skip(path, f"a {type(block).__name__} where a block should be", "key")
         if self.details and not is_nested:
             self.details[-1].blocks.append(path)
 

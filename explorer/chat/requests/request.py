@@ -12,11 +12,6 @@ from explorer.chat.requests.paths import JsonPath, with_values
 ReasoningKind = Literal["plain", "signed", "encrypted"]
 
 
-class Listed(tuple[Uncounted, ...]):
-    def items(self) -> list[tuple[str, int]]:
-        return [(each.kind if each.kind == "image" else each.why.split(",")[0], 1) for each in self]
-
-
 class Shape(StrEnum):
     CHAT_COMPLETIONS = "Chat Completions"
     RESPONSES = "Responses"
@@ -122,7 +117,7 @@ class Request:
     model: str | None = None
     #: The request inside any batch wrapper.
     body: Json = field(default_factory=dict)
-    uncounted: Listed = field(default_factory=Listed)
+    uncounted: tuple[Uncounted, ...] = ()
     #: What a hosted model is shown, and no template has a place for.
     vendor_only: tuple[Uncounted, ...] = ()
     images: tuple[Image, ...] = ()

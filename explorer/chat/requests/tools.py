@@ -53,9 +53,7 @@ def read_tool(reader: Reader, tool: Json, path: JsonPath, *, keep_hosted: bool =
         reader.keys(tool, path, KNOWN_KEYS)
         read_function(reader, {"type": "custom"} | tool["custom"], (*path, "custom"))
     elif isinstance(tool.get("toolSpec"), dict):
-        reader.keys(tool, path, ("toolSpec",))
-        spec = tool["toolSpec"]
-        read_function(reader, spec | {"inputSchema": as_object(spec.get("inputSchema")).get("json")}, path)
+        _specification(reader, tool, path)
     elif any(tool.get(key) is not None for key in DECLARATION_KEYS):
         _declarations(reader, tool, path)
     elif kind in ("function", "custom") or (kind is None and any(key in tool for key in SCHEMA_KEYS[:-1])):
@@ -111,6 +109,14 @@ def _namespace(reader: Reader, namespace: Json, path: JsonPath) -> None:
         _vendor_only(reader, (*path, "description"))
     for number, member in enumerate(objects(namespace.get("tools"), "tools") or []):
         read_function(reader, function_of(member), (*path, "tools", number), namespace)
+
+
+def _specification(reader: Reader, tool: Json, path: JsonPath) -> None:
+    given = tool["toolSpec"]
+    read_function(reader, given | {"inputSchema": as_object(given.get("inputSchema")).get("json")}, (*path, "toolSpec"))
+    if tool.get("systemTool"):
+        reader.skip((*path, "systemTool"), HOSTED_TOOL, "tool")
+    reader.keys(tool, path, ("toolSpec", "systemTool", "cachePoint"))
 
 
 def _declarations(reader: Reader, tool: Json, path: JsonPath) -> None:

@@ -4,6 +4,7 @@ import dataclasses
 import json
 from collections.abc import Mapping
 from enum import Enum
+from pathlib import PurePath
 from typing import Any
 
 from explorer.chat.conversation import Json
@@ -53,6 +54,8 @@ def plain(value: Any) -> Any:
 def _converted(value: Any, key: str) -> Any:
     if isinstance(value, Enum):
         return value.value
+    if isinstance(value, PurePath):
+        return str(value)
     for base in (str, int, float):
         if isinstance(value, base):
             return base(value)
