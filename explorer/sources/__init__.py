@@ -1,6 +1,7 @@
-"""Where a tokenizer's files come from: a built-in name, disk, an upload, OpenAI or the Hub."""
+"""Where a tokenizer's files come from: a built-in name, disk, an upload, Ollama, OpenAI or the Hub."""
 
-from explorer.sources.access import VISITOR, Access, NeedsToken, Progress
+from explorer.core.progress import Progress
+from explorer.sources.access import VISITOR, Access, NeedsToken
 from explorer.sources.builtin import BUILTINS, DEFAULT, PRESETS
 from explorer.sources.files import Files
 from explorer.sources.finding import resolve, uploaded

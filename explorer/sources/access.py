@@ -1,12 +1,9 @@
 """Who is asking for a tokenizer."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from explorer.core.errors import ExplorerError
-
-#: Called with a file's name, the bytes downloaded so far, and how many are wanted.
-Progress = Callable[[str, int, int], None]
+from explorer.core.progress import Progress
 
 
 class NeedsToken(ExplorerError):
@@ -22,6 +19,8 @@ class Access:
     #: A Hub token. None uses this machine's login, and False uses none.
     token: str | bool | None = field(default=None, repr=False)
     progress: Progress | None = None
+    #: Whether to ask the Hub again about a repo that it lately showed to be public, and so see a new commit at once.
+    refresh: bool = True
 
     @property
     def uses_login(self) -> bool:

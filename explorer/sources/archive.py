@@ -19,11 +19,6 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _ENCRYPTED = 0x1
 
 
-def is_zip(path: Path) -> bool:
-    # By name, since PyTorch's pickles are zips too.
-    return path.suffix.lower() == ".zip" and path.is_file()
-
-
 class Scratch(NamedTuple):
     folder: Path
     #: Called with a size before that much is written, and raises if there is no room.
@@ -68,6 +63,9 @@ class ZipFiles(Files):
         with self._opened() as archive, archive.open(member) as reader:
             # With no size given, it would unpack all there is before it looked at the stated one.
             return reader.read(member.file_size)
+
+    def original(self, file: str) -> Path:
+        return self.archive
 
     def fetch(self, file: str) -> Path:
         key = f"zip {self.identity} {file}"

@@ -1,10 +1,16 @@
-"""Files that are slow to download or to derive, kept on disk within a limit."""
+"""Files that are slow to download or to derive, kept on disk within a limit.
+
+An entry's name is the hash of its key and the checksum of its content, so one that was damaged is noticed and made
+again.
+"""
 
 import hashlib
 import os
+import re
 import tempfile
 import threading
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +19,8 @@ from weakref import WeakValueDictionary
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
 
+#: An entry's name. Those without a checksum are never read, only evicted.
+_ENTRY = re.compile(r"[0-9a-f]{64}(-[0-9a-f]{8})?")
 _PARTIAL = ".partial"
 #: A partial file this old was left by a process that was killed.
 _ABANDONED_SECONDS = 3600
@@ -34,37 +42,55 @@ def cached_file(key: str, make: Callable[[], bytes]) -> Path:
 
     The key must name everything the content depends on. The file is whole or absent, never partly written.
     """
-    path = _path(key)
     with _making_guard:
-        lock = _making.setdefault(path.name, threading.Lock())
+        lock = _making.setdefault(key, threading.Lock())
     with lock:
-        with suppress(OSError):
-            os.utime(path)
-        if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises in a folder that can't be read)
-            _store(path, make())
-    return path
+        if found := _find(key):
+            return found[0]
+        return _store(key, make())
 
 
 def recall(key: str) -> bytes | None:
-    with suppress(OSError):
-        data = _path(key).read_bytes()
-        with suppress(OSError):
-            os.utime(_path(key))
-        return data
-    return None
+    found = _find(key)
+    return found[1] if found else None
 
 
 def remember(key: str, data: bytes) -> None:
     """Keep or replace something that the caller can do without, so that a full disk is no error."""
     with suppress(ExplorerError):
-        _store(_path(key), data)
+        _store(key, data)
 
 
-def _path(key: str) -> Path:
-    return folder() / hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
+def _stem(key: str) -> str:
+    return hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
 
 
-def _store(path: Path, data: bytes) -> None:
+def _path(key: str, data: bytes) -> Path:
+    return folder() / f"{_stem(key)}-{zlib.crc32(data):08x}"
+
+
+def _versions(key: str) -> list[Path]:
+    root, stem = folder(), _stem(key)
+    try:
+        return [root / name for name in os.listdir(root) if name.startswith(stem)]  # noqa: PTH208 (many times quicker)
+    except OSError:
+        return []
+
+
+def _find(key: str) -> tuple[Path, bytes] | None:
+    """The entry that is as it was written, marked as just used."""
+    for path in _versions(key):
+        with suppress(OSError):
+            data = path.read_bytes()
+            if path == _path(key, data):
+                with suppress(OSError):
+                    os.utime(path)
+                return path, data
+    return None
+
+
+def _store(key: str, data: bytes) -> Path:
+    path = _path(key, data)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         _make_room(path.parent, len(data))
@@ -77,11 +103,15 @@ def _store(path: Path, data: bytes) -> None:
             Path(partial).replace(path)
         finally:
             Path(partial).unlink(missing_ok=True)
+        for version in _versions(key):
+            if version != path:
+                version.unlink(missing_ok=True)
     except OSError as error:
         raise ExplorerError(
             f"The cache folder can't be written to: {error.strerror}. "
             "Free some space, or set EXPLORER_CACHE to another folder."
         ) from error
+    return path
 
 
 def _make_room(root: Path, needed: int) -> None:
@@ -94,7 +124,7 @@ def _make_room(root: Path, needed: int) -> None:
             if path.suffix == _PARTIAL and path.name.startswith("tmp"):
                 if time.time() - status.st_mtime > _ABANDONED_SECONDS:
                     path.unlink()
-            elif len(path.name) == 64 and set(path.name) <= set("0123456789abcdef"):
+            elif _ENTRY.fullmatch(path.name):
                 kept.append((status.st_mtime, max(status.st_size, _SMALLEST_BYTES), path))
     total = needed + sum(size for _, size, _ in kept)
     for _, size, path in sorted(kept):

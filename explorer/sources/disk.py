@@ -23,31 +23,35 @@ class DiskFiles(Files):
     def __init__(self, path: Path, *, name: str | None = None) -> None:
         # Not resolve(): in the Hub's cache a file is a link, and its companions lie beside the link.
         path = path.absolute()
-        with _reading(path):
+        with reading(path):
             is_folder = path.is_dir()
             if not is_folder and not path.is_file():
                 raise ExplorerError(f"{path} is not an ordinary file. Save the tokenizer to one, and open that.")
             self.folder = path if is_folder else path.parent
             found = _statuses(self.folder, _search(path) if is_folder else _beside(path))
         chosen = None if is_folder or layout.means_folder(path.name) else path.name
+        named = self.folder.resolve() / (chosen or "")
         super().__init__(
-            name or chosen or self.folder.resolve().name,
+            name or layout.name_of(named.parts[1:]),
             {file: status.st_size for file, status in found.items()},
             chosen=chosen,
             identity=(self.folder, *((file, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for file, s in found.items())),
         )
+
+    def original(self, file: str) -> Path:
+        return self.folder / file
 
     def fetch(self, file: str) -> Path:
         self.open(file).close()
         return self.folder / file
 
     def open(self, file: str) -> BinaryIO:
-        with _reading(file):
+        with reading(file):
             return (self.folder / file).open("rb")
 
 
 @contextmanager
-def _reading(what: object) -> Iterator[None]:
+def reading(what: object) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -64,7 +68,7 @@ def _statuses(root: Path, names: Iterable[str]) -> dict[str, os.stat_result]:
 
 
 def _beside(file: Path) -> Iterator[str]:
-    yield from (file.name, "vocab.json", "tokenizer.json", *layout.COMPANIONS)
+    yield from (file.name, *layout.USUAL_VOCABULARIES, *layout.COMPANIONS)
     for prefix in ("", f"{layout.TEMPLATE_FOLDER}/"):
         with suppress(OSError), os.scandir(file.parent / prefix) as entries:
             yield from (prefix + entry.name for entry in islice(entries, _NEIGHBOURS))

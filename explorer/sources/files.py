@@ -53,6 +53,10 @@ class Files(ABC):
     def open(self, file: str) -> BinaryIO:
         """A seekable reader that fetches only what is read, for a file of any size."""
 
+    def original(self, file: str) -> Path | None:
+        """The user's own file that this one is read from, which they might change. A download has none."""
+        return None
+
     def head(self, file: str, size: int = 4096) -> bytes:
         with self.open(file) as reader:
             return reader.read(size)
@@ -98,6 +102,10 @@ class Selection(Files):
             identity=(*(files.identity for files in parents), *(original for _, original in origins.values())),
         )
         self.notes = [note for files in parents for note in files.notes]
+
+    def original(self, file: str) -> Path | None:
+        files, original = self.origins[file]
+        return files.original(original)
 
     def fetch(self, file: str) -> Path:
         files, original = self.origins[file]

@@ -1,38 +1,60 @@
-"""Tokenizers on the Hugging Face Hub.
-
-Downloads go to this program's own bounded cache. The Hub library's cache is read, for its owner, and never written.
-"""
+"""Tokenizers on the Hugging Face Hub. Downloads go to this program's own bounded cache."""
 
 import io
 import json
 import re
-from contextlib import suppress
+import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from posixpath import basename
-from typing import BinaryIO
+from posixpath import basename, join
+from typing import BinaryIO, NamedTuple
 
 from huggingface_hub import constants
 
-from explorer.core.errors import ExplorerError
-from explorer.sources import cache, layout, web
+from explorer.core.errors import ExplorerError, OverLimit
+from explorer.sources import cache, hub_library, layout, web
 from explorer.sources.access import Access
 from explorer.sources.address import Address
 from explorer.sources.files import Files
-from explorer.sources.hub_api import COMMIT, Hub
+from explorer.sources.hub_api import Entry, Hub
 from explorer.sources.ranges import RangeReader
+
+#: How long a repo that anyone could read is taken to be public still.
+PUBLIC_SECONDS = 600
+_PROBED = (
+    "The Hub's list of this repo's files isn't available, so only files with the usual names were looked for. "
+    f"Templates in {layout.TEMPLATE_FOLDER} can't be found that way."
+)
+
+
+class _Public(NamedTuple):
+    repo: str
+    commit: str
+    until: float
+
+
+_public: dict[str, _Public] = {}
+
+
+class _Listing(NamedTuple):
+    entries: dict[str, Entry]
+    #: False if the files were found by asking for each usual name.
+    is_complete: bool = True
 
 
 class HubFiles(Files):
     """A whole repo at one commit."""
 
-    def __init__(self, hub: Hub, commit: str, sizes: dict[str, int], *, typed: Address) -> None:
+    def __init__(self, hub: Hub, commit: str, listing: _Listing, *, typed: Address) -> None:
+        sizes = {file: entry.size for file, entry in listing.entries.items()}
         super().__init__(hub.address.repo, sizes, commit=commit, identity=_key(hub.address, commit))
-        self.hub, self.pinned = hub, commit
-        # The Hub library files a renamed repo under whichever name was asked for.
-        names = (hub.address, typed) if hub.access.is_owner else ()
-        self.snapshots = [_library_folder(name) / "snapshots" / commit for name in names]
+        self.hub, self.pinned, self.entries = hub, commit, listing.entries
+        # The Hub library files a renamed repo under whichever name was asked for. Visitors get nothing from it.
+        self.library_names = (hub.address, typed) if hub.access.is_owner else ()
+        self._library_copies: dict[str, Path | None] = {}
+        if not listing.is_complete:
+            self.notes.append(_PROBED)
 
     def fetch(self, file: str) -> Path:
         download = partial(self._download, file, 0, self.sizes[file])
@@ -44,11 +66,12 @@ class HubFiles(Files):
         return io.BufferedReader(RangeReader(self.sizes[file], partial(self._block, file)))
 
     def _saved(self, file: str) -> Path | None:
-        for snapshot in self.snapshots:
-            with suppress(OSError):
-                if (snapshot / file).stat().st_size == self.sizes[file]:
-                    return snapshot / file
-        return None
+        if file not in self._library_copies:
+            copies = (
+                hub_library.intact_copy(name, self.pinned, file, self.entries[file]) for name in self.library_names
+            )
+            self._library_copies[file] = next(filter(None, copies), None)
+        return self._library_copies[file]
 
     def _block(self, file: str, start: int, end: int) -> bytes:
         key = self._range_key(file, start, end)
@@ -72,51 +95,96 @@ def files(address: Address, access: Access) -> Files:
         if not access.is_owner or (saved := _offline(address, access)) is None:
             raise
         repo = saved
+        if not constants.is_offline_mode():
+            repo.notes.append(f"The Hub is unavailable, so this is the copy saved here, of commit {repo.pinned[:7]}.")
     path = _quantization(repo, address) if address.tag else address.path
     return layout.inside(repo, path, name=str(replace(address, repo=repo.name))) if repo.sizes else repo
 
 
 def _online(typed: Address, access: Access) -> HubFiles:
-    address, commit = Hub(typed, access).pin()
-    hub, listing = Hub(address, access), f"{_key(address, commit)} listing"
-    if (sizes := cache.recall(listing)) is None:
-        cache.remember(listing, sizes := json.dumps(hub.sizes(commit)).encode())
+    address, commit = _pin(typed, access)
+    hub = Hub(address, access)
+    listing = _listing(hub, commit)
     if access.is_owner:
         last_seen, key = f"{address.repo} {commit}".encode(), f"{_key(typed, typed.revision)} last seen"
         if cache.recall(key) != last_seen:
             cache.remember(key, last_seen)
-    return HubFiles(hub, commit, json.loads(sizes), typed=typed)
+    return HubFiles(hub, commit, listing, typed=typed)
+
+
+def _pin(typed: Address, access: Access) -> tuple[Address, str]:
+    """`Hub.pin`, spared for a while for a repo that was read with no token. Any other is checked every time."""
+    key, now = _key(typed, typed.revision), time.monotonic()
+    for expired in [key for key, public in list(_public.items()) if public.until <= now]:
+        _public.pop(expired, None)
+    known = _public.get(key)
+    if known and not access.refresh:
+        return replace(typed, repo=known.repo), known.commit
+    hub = Hub(typed, access)
+    try:
+        address, commit = hub.pin()
+    except web.Unavailable:
+        # The owner has the saved copy, with a note.
+        if known and not access.is_owner:
+            return replace(typed, repo=known.repo), known.commit
+        raise
+    except ExplorerError:
+        # One visitor's bad token says nothing about the repo.
+        if hub.is_anonymous:
+            _public.pop(key, None)
+        raise
+    if hub.is_anonymous:
+        _public[key] = _Public(address.repo, commit, now + PUBLIC_SECONDS)
+    elif known and known.commit != commit:
+        _public.pop(key, None)
+    return address, commit
+
+
+def _listing(hub: Hub, commit: str) -> _Listing:
+    """A commit never changes, so the API is asked about each one once."""
+    saved = _saved_listing(hub.address, commit)
+    if saved and (saved.is_complete or not hub.access.refresh):
+        return saved
+    try:
+        listing = _Listing(hub.listing(commit))
+    except OverLimit:
+        raise
+    except ExplorerError:
+        listing = saved or _Listing(hub.probe(commit, _usual_paths(hub.address.path)), is_complete=False)
+        if not any(map(layout.marks_tokenizer, listing.entries)):
+            raise
+    if listing is not saved:
+        cache.remember(_listing_key(hub.address, commit, listing.is_complete), json.dumps(listing.entries).encode())
+    return listing
+
+
+def _usual_paths(path: str) -> list[str]:
+    """Where a tokenizer's files would be, whether `path` is a file or a folder."""
+    folder = layout.folder_of(path)
+    paths = [join(folder, name) for name in (*layout.USUAL_VOCABULARIES, *layout.COMPANIONS)]
+    return paths if path in (folder, *paths) else [*paths, path]
+
+
+def _saved_listing(address: Address, commit: str) -> _Listing | None:
+    for is_complete in (True, False):
+        if data := cache.recall(_listing_key(address, commit, is_complete)):
+            return _Listing({file: Entry(*entry) for file, entry in json.loads(data).items()}, is_complete)
+    return None
+
+
+def _listing_key(address: Address, commit: str, is_complete: bool) -> str:
+    return f"{_key(address, commit)} " + ("listing" if is_complete else f"files found at /{address.path}")
 
 
 def _offline(typed: Address, access: Access) -> HubFiles | None:
-    if saved := _last_seen(typed) or _library_snapshot(typed):
-        address, commit, sizes = saved
-        repo = HubFiles(Hub(address, access), commit, sizes, typed=typed)
-        if not constants.is_offline_mode():
-            repo.notes.append(f"The Hub is unavailable, so this is the copy saved here, of commit {commit[:7]}.")
-        return repo
-    return None
-
-
-def _last_seen(typed: Address) -> tuple[Address, str, dict[str, int]] | None:
     if last_seen := cache.recall(f"{_key(typed, typed.revision)} last seen"):
         repo, commit = last_seen.decode().split()
         address = replace(typed, repo=repo)
-        if sizes := cache.recall(f"{_key(address, commit)} listing"):
-            return address, commit, json.loads(sizes)
-    return None
-
-
-def _library_snapshot(address: Address) -> tuple[Address, str, dict[str, int]] | None:
-    folder, commit = _library_folder(address), address.revision
-    with suppress(OSError):
-        if not COMMIT.fullmatch(commit):
-            commit = (folder / "refs" / commit).read_text().strip()
-        root = folder / "snapshots" / commit
-        sizes = {path.relative_to(root).as_posix(): path.stat().st_size for path in root.rglob("*") if path.is_file()}
-        # A model that was loaded without its tokenizer leaves a snapshot too.
-        if any(map(layout.marks_tokenizer, sizes)):
-            return address, commit, sizes
+        if listing := _saved_listing(address, commit):
+            return HubFiles(Hub(address, access), commit, listing, typed=typed)
+    if snapshot := hub_library.snapshot(typed):
+        commit, entries = snapshot
+        return HubFiles(Hub(typed, access), commit, _Listing(entries), typed=typed)
     return None
 
 
@@ -126,10 +194,6 @@ def _quantization(repo: Files, address: Address) -> str:
     if not matches and address.tag != "latest":
         raise ExplorerError(f"{repo.name} has no GGUF file for {address.tag}. Leave out the colon and what follows.")
     return min(matches, default=address.path)
-
-
-def _library_folder(address: Address) -> Path:
-    return Path(constants.HF_HUB_CACHE, address.typed_repo.replace("/", "--"))
 
 
 def _key(address: Address, revision: str) -> str:

@@ -5,16 +5,38 @@ from collections.abc import Iterable, Sequence
 from posixpath import basename, dirname
 
 from explorer.core.errors import ExplorerError
+from explorer.core.wording import first_few, shorten
 from explorer.sources.files import Files, Selection
 
 _VOCABULARY = re.compile(
     r"tokenizer\.json|vocab\.(json|txt)|tekken.*\.json|.*\.(model(\.v\w+)?|spm|tiktoken|gguf)", re.IGNORECASE
 )
 _WEIGHTS = (".safetensors", ".safetensors.index.json", ".onnx")
-_MODEL_CONFIGS = ("config.json", "generation_config.json", "preprocessor_config.json", "processor_config.json")
+#: How a model is run: where it stops, how it sees images, and how much text it embeds.
+USAGE_CONFIGS = (
+    "generation_config.json",
+    "preprocessor_config.json",
+    "processor_config.json",
+    "sentence_bert_config.json",
+)
+#: Names that say nothing about which tokenizer a file or folder holds.
+_GENERIC = re.compile(r"tokenizer(_\d+)?|checkpoint-\d+|original|final|model|onnx", re.IGNORECASE)
 
 #: In a GGUF's name: an image encoder, or an importance matrix. A model made with one also names its quantization.
 NOT_A_MODEL = re.compile(r"mmproj|^(?!.*[-_.]i?q\d).*imatrix", re.IGNORECASE)
+#: The names that many tokenizers' vocabularies share.
+USUAL_VOCABULARIES = (
+    "tokenizer.json",
+    "tokenizer.model",
+    "vocab.json",
+    "vocab.txt",
+    "tekken.json",
+    "spiece.model",
+    "spm.model",
+    "sentencepiece.model",
+    "sentencepiece.bpe.model",
+    "tiktoken.model",
+)
 ADAPTER_CONFIG = "adapter_config.json"
 TEMPLATE_FOLDER = "additional_chat_templates"
 #: What a tokenizer saves besides its vocabulary.
@@ -26,7 +48,7 @@ SETTINGS = (
     "chat_template.json",
 )
 #: Files that are no tokenizer themselves, so pointing at one means its folder.
-COMPANIONS = (*SETTINGS, *_MODEL_CONFIGS, ADAPTER_CONFIG, "merges.txt", "README.md")
+COMPANIONS = (*SETTINGS, "config.json", *USAGE_CONFIGS, ADAPTER_CONFIG, "merges.txt", "README.md")
 
 
 class Ambiguous(ExplorerError):
@@ -41,6 +63,11 @@ def is_vocabulary(file: str) -> bool:
     return bool(_VOCABULARY.fullmatch(basename(file)))
 
 
+def is_setting(file: str) -> bool:
+    """Whether a file adds to a vocabulary: a config, merges or a template."""
+    return (file in COMPANIONS and file != "README.md") or file.startswith(f"{TEMPLATE_FOLDER}/")
+
+
 def marks_tokenizer(file: str) -> bool:
     # A byte or character tokenizer has only its config, and an adapter only the name of its base model.
     return is_vocabulary(file) or basename(file) in ("tokenizer_config.json", ADAPTER_CONFIG)
@@ -50,14 +77,38 @@ def means_folder(file: str) -> bool:
     return file in COMPANIONS or file.endswith(_WEIGHTS)
 
 
+def folder_of(path: str) -> str:
+    """The folder that a path means, where there is no listing to say whether it is a file."""
+    return dirname(path) if is_vocabulary(path) or means_folder(basename(path)) else path
+
+
+def name_of(parts: Sequence[str]) -> str:
+    """The end of a path, back to the first name that tells one tokenizer from another.
+
+    >>> name_of(["runs", "lora-8", "checkpoint-500", "tokenizer.json"]), name_of(["runs", "llama.gguf"])
+    ('lora-8/checkpoint-500/tokenizer.json', 'llama.gguf')
+    >>> name_of(["hub", "models--Qwen--Qwen3-8B", "snapshots", "b968826d9c46dd6066d109eabc6255188de91218"])
+    'Qwen/Qwen3-8B@b968826'
+    """
+    if len(parts) >= 3 and parts[-2] == "snapshots" and parts[-3].startswith("models--"):
+        return f"{parts[-3].removeprefix('models--').replace('--', '/')}@{parts[-1][:7]}"
+    if len(parts) > 1 and (parts[-1] in USUAL_VOCABULARIES or _GENERIC.fullmatch(parts[-1])):
+        return f"{name_of(parts[:-1])}/{parts[-1]}"
+    return parts[-1] if parts else "/"
+
+
 def tokenizer_folders(paths: Iterable[str]) -> list[str]:
     """The outermost folders that hold a tokenizer. "" is the top.
 
     >>> tokenizer_folders(["a/tokenizer.json", "a/original/tokenizer.model", "b/c/vocab.txt", "d/config.json"])
     ['a', 'b/c']
     """
-    marked = {dirname(path) for path in paths if marks_tokenizer(path)}
-    return sorted(folder for folder in marked if marked.isdisjoint(_parents(folder)))
+    return outermost_folders(filter(marks_tokenizer, paths))
+
+
+def outermost_folders(paths: Iterable[str]) -> list[str]:
+    folders = set(map(dirname, paths))
+    return sorted(folder for folder in folders if folders.isdisjoint(_parents(folder)))
 
 
 def _parents(path: str) -> Iterable[str]:
@@ -74,7 +125,7 @@ def inside(files: Files, path: str, *, name: str) -> Files:
     if not origins:
         offer = listed(tokenizer_folders(files.sizes))
         raise ExplorerError(
-            f"{files.name} has no file or folder {path}. "
+            f"{files.name} has no file or folder {shorten(path, 200)}. "
             + (f"It has a tokenizer in {offer}." if offer else "Check the spelling, or leave that part out.")
         )
     return Selection(name, origins, chosen=None if not chosen or means_folder(chosen) else chosen)
@@ -99,4 +150,4 @@ def descend(files: Files, source: str | None) -> Files:
 
 
 def listed(folders: Sequence[str]) -> str:
-    return ", ".join(folders[:8]) + (f" and {len(folders) - 8:,} more" if len(folders) > 8 else "")
+    return first_few(folders, 8)

@@ -105,10 +105,10 @@ def test_only_the_tokenizers_files_are_downloaded_and_only_once(hub, commit, tin
     assert (tokenizer.info.name, tokenizer.info.commit) == ("acme/model", commit)
     assert sorted(hub.downloads()) == ["tokenizer.json", "tokenizer_config.json"]
     size = len(hub.repos["acme/model"].commits[commit]["tokenizer.json"])
-    assert {("tokenizer.json", 0, size), ("tokenizer.json", size, size)} <= set(seen)
+    assert {("Downloading tokenizer.json", 0, size), ("Downloading tokenizer.json", size, size)} <= set(seen)
     hub.requests.clear()
     explorer.load("https://huggingface.co/acme/model")
-    assert [request.route for request in hub.requests] == ["info"]
+    assert [request.route for request in hub.requests] == ["resolve"]
 
 
 def test_simultaneous_loads_download_once(hub, commit):
@@ -223,7 +223,6 @@ def test_a_repo_cannot_point_at_this_machines_disk(hub, folders):
         ("acme/empty", None, "no tokenizer"),
         ("acme/broken", None, r"tokenizer\.json"),
         ("acme/vast", None, "over the limit of 200 MB"),
-        ("claude-sonnet-4", None, "isn't published"),
     ],
 )
 def test_each_refusal_has_its_own_message(hub, commit, files, source, token, message):
@@ -243,10 +242,11 @@ FAULTS += [(500, "error 500"), (503, "error 503"), ("stall", "sent nothing for")
 FAULTS += [("short", "wrong size|other than the Hub"), ("html", "wrong size|other than the Hub")]
 
 
-@pytest.mark.parametrize("route", ["info", "tree", "resolve"])
+@pytest.mark.parametrize("routes", [["resolve"], ["info", "tree", "resolve"]])
 @pytest.mark.parametrize(("fault", "message"), FAULTS)
-def test_a_failure_is_named_and_the_next_request_works(hub, commit, tiny_bpe, monkeypatch, route, fault, message):
-    hub.fail(route, fault)
+def test_a_failure_is_named_and_the_next_request_works(hub, commit, tiny_bpe, monkeypatch, routes, fault, message):
+    for route in routes:
+        hub.fail(route, fault)
     with monkeypatch.context() as patch, pytest.raises(ExplorerError, match=message):
         patch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 0.3 if fault == "stall" else 30)
         explorer.load("acme/model")
@@ -278,7 +278,9 @@ def test_an_unreachable_hub(hub):
         explorer.load("acme/model")
 
 
-@pytest.mark.parametrize("outage", [MockHub.stop, lambda hub: hub.fail("info", 429), lambda hub: hub.fail("info", 502)])
+@pytest.mark.parametrize(
+    "outage", [MockHub.stop, lambda hub: hub.fail("resolve", 429), lambda hub: hub.fail("resolve", 502)]
+)
 def test_a_repo_loaded_before_opens_without_the_hub(hub, commit, tiny_bpe, outage):
     explorer.load("acme/model")
     outage(hub)

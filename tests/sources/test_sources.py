@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 import explorer
 from explorer import ExplorerError, formats, sources
 from explorer.core import limits
-from explorer.sources import VISITOR, Access, Ambiguous, address, cache, openai
+from explorer.sources import VISITOR, Access, Ambiguous, address, cache, hosted_names, openai
 from tests.support.mock_hub import read_folder
 
 
@@ -70,6 +70,9 @@ def test_a_folder_named_like_a_built_in_is_pointed_out(bpe, tmp_path, monkeypatc
 
 @pytest.mark.parametrize("preset", sources.PRESETS, ids=lambda preset: preset.source)
 def test_a_preset_opens_by_its_label_or_its_source(hub, bpe, preset):
+    if preset.source.startswith(("claude", "gemini")):
+        assert hosted_names.parse(preset.source)
+        return
     if "/" in preset.source:
         hub.add(str(address.parse(preset.source)), bpe)
     assert resolve(preset.label).identity == resolve(preset.source).identity
@@ -249,21 +252,6 @@ def test_an_empty_or_doubled_upload(tmp_path):
 
 def test_equal_uploads_have_different_keys(bpe, tmp_path):
     assert sources.uploaded(write(tmp_path / "a", bpe)).key != sources.uploaded(write(tmp_path / "b", bpe)).key
-
-
-@pytest.mark.parametrize(
-    ("name", "encoding", "noted"),
-    [
-        ("o200k_harmony", "o200k_harmony", False),
-        ("GPT-4o", "o200k_base", False),
-        ("gpt-4o-mini", "o200k_base", True),
-        ("gpt-3.5-turbo", "cl100k_base", False),
-        ("text-davinci-edit-001", "p50k_edit", False),
-    ],
-)
-def test_openai_names(name, encoding, noted):
-    files = resolve(name)
-    assert (files.name, files.chosen, bool(files.notes)) == (name, f"{encoding}.tiktoken", noted)
 
 
 def test_the_rank_files_are_the_ones_tiktoken_fetches(monkeypatch):

@@ -21,6 +21,7 @@ ROUTES = {
     "info": r"/api/(?:models/)?(?P<repo>.+?)/revision/(?P<revision>[^/]+)",
     "tree": r"/api/(?:models/)?(?P<repo>.+?)/tree/(?P<revision>[^/]+)",
     "resolve": r"/(?P<repo>.+?)/resolve/(?P<revision>[^/]+)/(?P<file>.+)",
+    "search": r"/api/models",
     "static": r"/.*",
 }
 CHUNK = 1 << 16
@@ -44,6 +45,7 @@ class Huge:
 class Repo:
     gated: bool = False
     private: bool = False
+    downloads: int = 0
     readers: list = field(default_factory=list)
     refs: dict = field(default_factory=dict)
     commits: dict = field(default_factory=dict)
@@ -66,6 +68,8 @@ class MockHub(ThreadingHTTPServer):
         self.requests = []
         self.sent_bytes = 0
         self.page_size = 1000
+        #: How many more API calls it answers, if it counts them.
+        self.api_quota = None
         #: Another MockHub to redirect downloads to, as the real one does to its CDN.
         self.cdn = None
         self.stopping = threading.Event()
@@ -107,6 +111,10 @@ def read_folder(folder, prefix=""):
     return {prefix + p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
+def git_hash(data):
+    return None if isinstance(data, Huge) else hashlib.sha1(b"blob %d\0%s" % (len(data), data)).hexdigest()
+
+
 def _content(value):
     if isinstance(value, dict | list):
         value = json.dumps(value)
@@ -122,18 +130,34 @@ class Handler(BaseHTTPRequestHandler):
         route, match = next((name, m) for name, pattern in ROUTES.items() if (m := re.fullmatch(pattern, url.path)))
         self.token = self.headers.get("Authorization", "").removeprefix("Bearer ") or None
         hub.requests.append(Request(self.command, route, unquote(url.path), self.token, dict(self.headers)))
-        self.fault = hub.faults.get(route)
+        self.fault, self.always = hub.faults.get(route), {}
         with suppress(ConnectionError):
+            if hub.api_quota is not None and url.path.startswith("/api/"):
+                self.fault = self.fault if hub.api_quota else 429
+                hub.api_quota = max(hub.api_quota - 1, 0)
+                self.always["RateLimit"] = f'"api";r={hub.api_quota};t=77'
             if isinstance(self.fault, int):
                 self.send(self.fault, headers={"Retry-After": "42"} if self.fault == 429 else {})
             elif self.fault == "html":
                 self.send(200, b"<html>Sign in to this network</html>")
+            elif route == "search":
+                self.search(parse_qs(url.query))
             elif route == "static":
                 self.send(200, hub.static[url.path]) if url.path in hub.static else self.send(404)
             else:
                 self.about_repo(route, {key: unquote(value) for key, value in match.groupdict().items()}, url)
 
     do_HEAD = do_GET
+
+    def search(self, query):
+        found = [
+            {"id": name, "downloads": repo.downloads, "gated": repo.gated and "manual"}
+            for name, repo in self.server.repos.items()
+            if query["search"][0].lower() in name.lower() and (not repo.private or self.token in repo.readers)
+        ]
+        if query.get("sort") == ["downloads"]:
+            found.sort(key=lambda model: -model["downloads"])
+        self.send(200, _content(found[: int(query["limit"][0])]))
 
     def about_repo(self, route, asked, url):
         hub, name = self.server, asked["repo"]
@@ -153,12 +177,15 @@ class Handler(BaseHTTPRequestHandler):
             return self.send(200, _content(info | {"siblings": [{"rfilename": path} for path in files]}))
         if route == "tree":
             start = int(parse_qs(url.query).get("cursor", [0])[0])
-            entries = [{"type": "file", "path": path, "size": len(data)} for path, data in files.items()]
+            entries = [
+                {"type": "file", "path": path, "size": len(data), "oid": git_hash(data)} for path, data in files.items()
+            ]
             end = start + hub.page_size
             link = {"Link": f'<{hub.url}{url.path}?recursive=true&cursor={end}>; rel="next"'}
             return self.send(200, _content(entries[start:end]), link if end < len(entries) else {})
         if repo.gated and self.token not in repo.readers and asked["file"] not in ("README.md", "LICENSE"):
             return self.refuse(403 if self.token else 401, "GatedRepo")
+        self.always["X-Repo-Commit"] = commit
         if asked["file"] not in files:
             return self.refuse(404, "EntryNotFound")
         if hub.cdn:
@@ -170,7 +197,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send(status, headers={"X-Error-Code": code})
 
     def send(self, status, data=b"", headers=None):
-        headers, start, end = dict(headers or {}), 0, len(data)
+        headers, start, end = self.always | (headers or {}), 0, len(data)
         wanted = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
         if wanted and status == 200 and self.fault != "no range":
             status, start, end = 206, int(wanted[1]), min(int(wanted[2]) + 1, end)
