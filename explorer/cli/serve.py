@@ -6,10 +6,10 @@ import signal
 import sys
 from argparse import ArgumentParser, Namespace
 
-from explorer import sources
 from explorer.cli.common import SOURCE_HELP
 from explorer.manager import Manager
 from explorer.manager.hosting import is_hosted
+from explorer.sources import environment
 
 
 def serve_options(parser: ArgumentParser) -> None:
@@ -36,13 +36,19 @@ def serve(args: Namespace) -> None:
     offered = args.tokenizer or list(filter(None, listed))
     manager = Manager(hosted=is_hosted(args.host, share=args.share), offered=offered)
     # It loads while Gradio is imported. If it fails, the page says why.
-    manager.jobs.start(None, lambda _: manager.load([*offered, sources.DEFAULT][0]).aligner, heavy=False)
+    manager.jobs.start(None, lambda _: manager.load(manager.default_source).aligner, heavy=False)
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    # Gradio would fail on the same settings, with a traceback.
+    environment.check_timeouts()
+    from explorer.sources import web
+
+    web.client()
     from explorer.ui.app import launch
 
     browser = args.browser and not os.environ.get("SPACE_ID")
     server = launch(manager, host=args.host, port=args.port, share=args.share, browser=browser)
-    print(f"Tokenizer Explorer is at {server.url}{' (hosted mode)' * manager.hosted}. Ctrl+C stops it.", flush=True)
+    mode = " (hosted mode)" if manager.hosted else ""
+    print(f"Tokenizer Explorer is at {server.url}{mode}. Ctrl+C stops it.", flush=True)
     # A full collection walks all of Gradio's objects while every typist waits, and typing itself leaves no cycles.
     gc.freeze()
     gc.set_threshold(20_000)

@@ -3,19 +3,21 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from explorer import formats, sources
 from explorer.core import limits
+from explorer.core.progress import Progress
 from explorer.core.tokenizer import Tokenizer
 from explorer.manager.cache import TokenizerCache
 from explorer.manager.isolation import isolated
 from explorer.manager.jobs import Jobs
-from explorer.manager.session import Session
+from explorer.manager.session import Own, Session, Shared
 from explorer.sources.files import Files
+from explorer.sources.watching import Watch
 
-#: How long a closed page's session waits for a reload.
+#: How long the session of a closed page waits for a reload, if it holds nothing that the page can't send again.
 RELOAD_SECONDS = 20
 
 
@@ -26,51 +28,86 @@ class Manager:
         self.hosted = hosted
         self.offered = list(offered)
         self.jobs = Jobs()
-        self.cache = TokenizerCache(on_evict=self._release)
+        self.cache = TokenizerCache(on_evict=self._release, free_owned=self._close_one_away)
         self.sessions: dict[str, Session] = {}
+        self._live: dict[str, Tokenizer] = {}
         self._lock = threading.RLock()
 
-    def load(
+    @property
+    def default_source(self) -> str:
+        return self.offered[0] if self.offered else sources.DEFAULT
+
+    def offer(self, tokenizer: Tokenizer) -> None:
+        """Offer a live object. It may have been changed since it was loaded, so it doesn't stand in for its origin."""
+        source = f"{tokenizer.name} (from Python)"
+        self._live[source] = tokenizer
+        self.offered.append(source)
+
+    def load(self, source: str, *, token: str | None = None, split_pattern: str | None = None) -> Tokenizer:
+        return self.open(source, token=token, split_pattern=split_pattern).tokenizer
+
+    def open(
         self,
         source: str,
         *,
         token: str | None = None,
         split_pattern: str | None = None,
-        progress: Callable[[str, int, int], None] | None = None,
-    ) -> Tokenizer:
-        """Access is checked on every call, before the cache is asked."""
+        progress: Progress | None = None,
+        refresh: bool = False,
+    ) -> Shared:
+        """Access is checked on every call, before the cache is asked. See `Access` for `refresh`."""
+        if source in self._live:
+            return Shared(self._live[source])
         trusted = not self.hosted or source in self.offered
-        access = sources.Access(disk=trusted, token=token or (None if trusted else False), progress=progress)
+        access = sources.Access(
+            disk=trusted,
+            token=token or (None if trusted else False),
+            progress=progress,
+            refresh=refresh or not self.hosted,
+        )
         files = sources.resolve(source, access)
-        key = (files.key, files.name, split_pattern)
-        return self.cache.get(key, lambda: self._guarded(self.build(files, split_pattern=split_pattern), trusted))
+        watch = None if source in sources.BUILTINS else Watch(files)
 
-    def keep(self, session: Session, name: str, tokenizer: Tokenizer) -> Tokenizer:
-        """Count a tokenizer that a session uploaded or made against the cache, for as long as the session lasts."""
-        named = replace(tokenizer, info=replace(tokenizer.info, name=name))
-        return self.cache.get(name, lambda: self._guarded(named, not self.hosted), owner=session.id)
+        def build() -> Tokenizer:
+            return self._guarded(self.build(files, split_pattern=split_pattern), trusted)
+
+        return Shared(self.cache.get((files.key, split_pattern), build), watch)
 
     def build(self, files: Files, *, split_pattern: str | None = None) -> Tokenizer:
         """A tokenizer that isn't shared, as an upload's must not be."""
-        with self.jobs.slot():
+        with self.jobs.loads.turn():
             return formats.build(files, split_pattern=split_pattern)
+
+    def keep(self, session: Session, source: str, own: Own) -> None:
+        """Give a session a tokenizer that it uploaded or made, which counts against the cache while it is there."""
+        kept = self.cache.get(source, lambda: self._guarded(own.tokenizer, not self.hosted), owner=session.id)
+        session.own[source] = replace(own, tokenizer=kept)
+        # The session may have ended while the tokenizer was being made.
+        if session.id not in self.sessions:
+            self.close(session)
+
+    def discard(self, session: Session, source: str) -> None:
+        own = session.own.pop(source)
+        self.cache.drop(source, owner=session.id)
+        session.forget_results()
+        if own.batch:
+            session.delete_upload(own.batch)
 
     def session(self, session_id: str | None) -> Session:
         """That session, or a new one with a new id if it has ended."""
         with self._lock:
             session = self.sessions.pop(session_id or "", None) or Session(secrets.token_urlsafe(24))
-            session.ends_at = time.monotonic() + limits.SESSION_IDLE.value
+            session.seen_at, session.is_away = time.monotonic(), False
             is_full = len(self.sessions) >= limits.SESSIONS.value
-            # One with no uploads loses nothing by being closed, so it goes first.
-            surplus = is_full and min(self.sessions.values(), key=lambda each: (each.has_own_files, each.ends_at))
+            surplus = min(self.sessions.values(), key=_worth) if is_full else None
             self.sessions[session.id] = session
-        if isinstance(surplus, Session):
+        if surplus:
             self.close(surplus)
         return session
 
     def leave(self, session_id: str) -> None:
         if session := self.sessions.get(session_id):
-            session.ends_at = time.monotonic() + RELOAD_SECONDS
+            session.seen_at, session.is_away = time.monotonic(), True
 
     def close(self, session: Session) -> None:
         with self._lock:
@@ -79,8 +116,10 @@ class Manager:
         self.cache.drop_owned(session.id)
 
     def close_ended(self, now: float | None = None) -> None:
+        now = time.monotonic() if now is None else now
         for session in list(self.sessions.values()):
-            if session.ends_at <= (time.monotonic() if now is None else now):
+            is_done = session.is_away and not session.has_work
+            if now >= session.seen_at + (RELOAD_SECONDS if is_done else limits.SESSION_IDLE.value):
                 self.close(session)
 
     def make_room(self, session: Session) -> None:
@@ -88,7 +127,7 @@ class Manager:
         limits.SESSION_MEMORY.check(session.memory)
         others = [other for other in list(self.sessions.values()) if other is not session]
         total = session.memory + sum(other.memory for other in others)
-        for other in others:
+        for other in sorted(others, key=lambda other: not other.is_away):
             if total <= limits.SESSION_MEMORY.value:
                 break
             total -= other.memory
@@ -96,12 +135,25 @@ class Manager:
 
     def check_upload(self, session: Session, size: int) -> None:
         limits.UPLOAD.check(session.uploaded_bytes + size)
-        limits.ALL_UPLOADS.check(sum(each.uploaded_bytes for each in list(self.sessions.values())) + size)
+        while self._uploaded_bytes + size > limits.ALL_UPLOADS.value:
+            if not self._close_one_away():
+                raise limits.ALL_UPLOADS.error()
 
     def reserve_upload(self, session: Session, size: int) -> None:
         with self._lock:
             self.check_upload(session, size)
             session.uploaded_bytes += size
+
+    @property
+    def _uploaded_bytes(self) -> int:
+        return sum(session.uploaded_bytes for session in list(self.sessions.values()))
+
+    def _close_one_away(self) -> bool:
+        """Make room by ending the session with files whose page has been closed longest, if there is one."""
+        away = [each for each in list(self.sessions.values()) if each.is_away and (each.own or each.uploaded_bytes)]
+        if away:
+            self.close(min(away, key=_worth))
+        return bool(away)
 
     @staticmethod
     def _guarded(tokenizer: Tokenizer, trusted: bool) -> Tokenizer:
@@ -110,3 +162,8 @@ class Manager:
     def _release(self, tokenizer: Tokenizer) -> None:
         for session in list(self.sessions.values()):
             session.release(tokenizer)
+
+
+def _worth(session: Session) -> tuple[bool, bool, float]:
+    """Sorts first the sessions that lose nothing by ending, then those of closed pages, then the longest idle."""
+    return session.has_work, not session.is_away, session.seen_at

@@ -30,15 +30,20 @@ class Entry:
 
 
 class TokenizerCache:
-    def __init__(self, on_evict: Callable[[Tokenizer], None]) -> None:
+    def __init__(self, on_evict: Callable[[Tokenizer], None], free_owned: Callable[[], bool] = lambda: False) -> None:
+        """`free_owned` is asked to end a session when owned tokenizers leave no room, and says whether it did."""
         self._entries: dict[Hashable, Entry] = {}
         self._loading: dict[Hashable, Future[Tokenizer | None]] = {}
         self._lock = threading.Lock()
-        self._on_evict = on_evict
+        self._on_evict, self._free_owned = on_evict, free_owned
 
     @property
     def memory(self) -> int:
         return sum(entry.memory for entry in list(self._entries.values()))
+
+    @property
+    def _owned_memory(self) -> int:
+        return sum(entry.memory for entry in list(self._entries.values()) if entry.owner)
 
     def get(self, key: Hashable, make: Callable[[], Tokenizer], *, owner: str | None = None) -> Tokenizer:
         """Callers that ask for one key at once share one call of `make`."""
@@ -63,15 +68,20 @@ class TokenizerCache:
                 del self._loading[slot]
             future.set_result(loaded)
 
+    def drop(self, key: Hashable, *, owner: str) -> None:
+        with self._lock:
+            self._entries.pop((owner, key), None)
+
     def drop_owned(self, owner: str) -> None:
         with self._lock:
             self._entries = {key: entry for key, entry in self._entries.items() if entry.owner != owner}
 
     def _add(self, key: Hashable, new: Entry) -> None:
+        while new.memory + self._owned_memory > limits.CACHE_MEMORY.value >= new.memory and self._free_owned():
+            pass
         evicted = []
         with self._lock:
-            owned = new.memory + sum(entry.memory for entry in self._entries.values() if entry.owner)
-            limits.CACHE_MEMORY.check(owned)
+            limits.CACHE_MEMORY.check(new.memory + self._owned_memory)
             for old in [old for old, entry in self._entries.items() if not entry.owner]:
                 if self.memory + new.memory > limits.CACHE_MEMORY.value:
                     evicted.append(self._entries.pop(old).tokenizer)

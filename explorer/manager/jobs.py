@@ -4,15 +4,17 @@ import logging
 import threading
 import traceback
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Generic, TypeVar
 
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
+from explorer.core.progress import Progress, no_progress
 
 T = TypeVar("T")
-#: Heavy jobs that run at once. The rest wait, up to limits.HEAVY_JOBS.
+#: How many run at once in each queue. The rest wait, up to limits.HEAVY_JOBS.
 RUNNING = 4
+WAIT_POLL_SECONDS = 0.1
 
 
 def unexpected(error: Exception) -> ExplorerError:
@@ -22,8 +24,36 @@ def unexpected(error: Exception) -> ExplorerError:
     return ExplorerError(f"That failed with {type(error).__name__}, which is a bug here. The server's log says where.")
 
 
+class Queue:
+    """Turns at one kind of heavy work."""
+
+    def __init__(self) -> None:
+        self._running = threading.Semaphore(RUNNING)
+        self._admitted = threading.Semaphore(limits.HEAVY_JOBS.value)
+        self._holders: set[int] = set()
+
+    @contextmanager
+    def turn(self, progress: Progress = no_progress) -> Iterator[None]:
+        """Wait for a turn. A thread that has one keeps it. An exception from `progress` ends the wait."""
+        thread = threading.get_ident()
+        if thread in self._holders:
+            yield
+            return
+        if not self._admitted.acquire(blocking=False):
+            raise limits.HEAVY_JOBS.error()
+        with ExitStack() as leaving:
+            leaving.callback(self._admitted.release)
+            while not self._running.acquire(timeout=WAIT_POLL_SECONDS):
+                progress("Waiting for other jobs", 0, 0)
+            leaving.callback(self._running.release)
+            self._holders.add(thread)
+            leaving.callback(self._holders.discard, thread)
+            progress("", 0, 0)
+            yield
+
+
 class Job(Generic[T]):
-    def __init__(self, key: Hashable) -> None:
+    def __init__(self, key: Hashable, long_queue: Queue) -> None:
         self.key = key
         self.result: T | None = None
         self.error: ExplorerError | None = None
@@ -31,6 +61,8 @@ class Job(Generic[T]):
         self.fraction: float | None = None
         self.cancelled = threading.Event()
         self.finished = threading.Event()
+        self._long_queue = long_queue
+        self._turn = ExitStack()
 
     @property
     def running(self) -> bool:
@@ -43,47 +75,36 @@ class Job(Generic[T]):
         self.message = step
         self.fraction = min(done / total, 1) if total else None
 
+    def take_long_turn(self) -> None:
+        """Call this from work that may take minutes, so that it waits among its like and holds up nothing shorter."""
+        self._turn.close()
+        self._turn.enter_context(self._long_queue.turn(self.report))
+
+    def run(self, work: Callable[["Job[T]"], T], queue: Queue | None) -> None:
+        try:
+            with self._turn:
+                if queue:
+                    self._turn.enter_context(queue.turn(self.report))
+                self.result = work(self)
+        except ExplorerError as error:
+            self.error = error.with_traceback(None)
+        except Exception as error:
+            self.error = unexpected(error)
+        finally:
+            self.finished.set()
+
 
 class Jobs:
-    def __init__(self) -> None:
-        self._running = threading.Semaphore(RUNNING)
-        self._admitted = threading.Semaphore(limits.HEAVY_JOBS.value)
-        self._held = threading.local()
+    """Three queues, so that an hour's corpus holds up neither a load nor an export."""
 
-    @contextmanager
-    def slot(self) -> Iterator[None]:
-        """Wait for a turn at heavy work. A thread that has one keeps it."""
-        if getattr(self._held, "slot", False):
-            yield
-            return
-        if not self._admitted.acquire(blocking=False):
-            raise limits.HEAVY_JOBS.error()
-        try:
-            with self._running:
-                self._held.slot = True
-                yield
-        finally:
-            self._held.slot = False
-            self._admitted.release()
+    def __init__(self) -> None:
+        self.loads, self._short, self._long = Queue(), Queue(), Queue()
+
+    def slot(self) -> AbstractContextManager[None]:
+        """Wait for a turn at heavy work that takes seconds."""
+        return self._short.turn()
 
     def start(self, key: Hashable, work: Callable[[Job[T]], T], *, heavy: bool = True) -> Job[T]:
-        job: Job[T] = Job(key)
-
-        def run() -> None:
-            try:
-                if heavy:
-                    job.message = "Waiting for other jobs"
-                    with self.slot():
-                        job.report("")
-                        job.result = work(job)
-                else:
-                    job.result = work(job)
-            except ExplorerError as error:
-                job.error = error.with_traceback(None)
-            except Exception as error:
-                job.error = unexpected(error)
-            finally:
-                job.finished.set()
-
-        threading.Thread(target=run, daemon=True).start()
+        job: Job[T] = Job(key, self._long)
+        threading.Thread(target=job.run, args=(work, self._short if heavy else None), daemon=True).start()
         return job

@@ -13,12 +13,15 @@ from starlette.middleware import Middleware
 
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
+from explorer.core.tokenizer import Tokenizer
 from explorer.manager import Manager
+from explorer.manager.hosting import bypass_proxy, is_hosted
 from explorer.ui.api import Api, ApiBlocks
 from explorer.ui.framework.exchange import Exchange
 from explorer.ui.framework.guard import Guard
-from explorer.ui.framework.page import Tab
+from explorer.ui.framework.page import Field, Tab
 from explorer.ui.framework.routes import STATIC, routes
+from explorer.ui.widgets import header, picker, picker_search
 
 #: The modules that each have a TAB, in the page's order.
 TABS = ["explore", "compare", "chat", "vocabulary", "corpus"]
@@ -60,12 +63,23 @@ class Server:
         self.manager.close_ended(math.inf)
 
 
+def launch_on(tokenizer: Tokenizer | None, *, port: int | None = None, browser: bool = False) -> Server:
+    """Serve on this machine in the background, opening on a live tokenizer."""
+    manager = Manager(hosted=is_hosted("127.0.0.1", share=False))
+    if tokenizer is not None:
+        manager.offer(tokenizer)
+    return launch(manager, host="127.0.0.1", port=port, browser=browser)
+
+
 def launch(
     manager: Manager, *, host: str, port: int | None = None, share: bool = False, browser: bool = False
 ) -> Server:
     """Start serving in the background."""
     tabs = [import_module(f"explorer.ui.tabs.{name}").TAB for name in TABS]
+    fields = {"tokenizer": Field(manager.default_source, is_source=True)} | header.FIELDS | picker.FIELDS
+    exchange = Exchange(manager, tabs, header=Tab("header", "", header.header, fields))
     api = Api(manager)
+    bypass_proxy(host)
     blocks = build(tabs, api)
     fonts: dict[str, Any] = {"font": [gr.themes.Font("system-ui")], "font_mono": [gr.themes.Font("monospace")]}
     try:
@@ -85,15 +99,16 @@ def launch(
             footer_links=["api"],
             favicon_path=STATIC / "icon.svg",
             theme=gr.themes.Base(primary_hue="indigo", neutral_hue="zinc", **fonts),
-            head='<link rel="stylesheet" href="explorer/static/style.css">',
+            head='<link rel="stylesheet" href="explorer/static/style.css">'
+            '<link rel="stylesheet" href="explorer/static/picker.css">',
             app_kwargs={
-                "routes": [*routes(Exchange(manager, tabs)), *api.routes()],
+                "routes": [*routes(exchange), *picker_search.routes(manager), *api.routes()],
                 "middleware": [Middleware(Guard, hosted=manager.hosted)],
             },
         )
     except OSError:
         where = f"{host}:{port or os.environ.get('GRADIO_SERVER_PORT', 7860)}"
-        raise ExplorerError(f"The server can't listen on {where}. Choose another --port or --host.") from None
+        raise ExplorerError(f"The server can't listen on {where}. Choose another port or host.") from None
     server = Server(shared_url or url, manager, blocks, threading.Event())
 
     def sweep() -> None:

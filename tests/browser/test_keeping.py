@@ -1,6 +1,7 @@
 """The user's work survives a link, a reload, an ended session and a restart."""
 
 import math
+import time
 
 from playwright.sync_api import expect
 
@@ -50,6 +51,18 @@ def test_a_reload_keeps_an_upload_and_a_text_too_large_for_the_browser(user, fol
     user.page.reload()
     user.ready()
     assert user.count() == 6_000_040
+
+
+def test_an_upload_outlasts_a_visit_to_another_page(user, server, folders):
+    user.upload(user.page.get_by_label("Open file"), *folders["wordpiece"].iterdir())
+    user.write("the foxes")
+    session = max(server.manager.sessions.values(), key=lambda each: each.seen_at)
+    user.page.goto(f"{server.url}robots.txt")
+    server.manager.leave(session.id)
+    server.manager.close_ended(time.monotonic() + 600)
+    user.page.go_back()
+    user.ready()
+    assert (user.count(), user.page.get_by_role("alert").count()) == (5, 0)
 
 
 def test_an_ended_session_comes_back_with_the_text(user, server, folders):

@@ -1,10 +1,14 @@
 import base64
 import json
+import shutil
 
 import pytest
 from playwright.sync_api import expect
 
+from explorer.manager import Manager
+from explorer.ui.app import launch
 from tests.support import tiny
+from tests.support.browser import free_port
 
 HOSTILE = ["<img src=x onerror=window.ran=1>", "${window.ran=1}", "{{constructor.constructor('window.ran=1')()}}"]
 
@@ -21,12 +25,61 @@ def test_a_folder_loads_and_is_described(user, folders):
     expect(user.page.locator("#tokenizer-info")).to_contain_text("pad_token")
 
 
-def test_a_preset_is_chosen_with_the_keyboard(user):
+def test_typing_filters_the_list_and_the_keyboard_chooses(user, hub, folders):
+    hub.add("google-bert/bert-base-uncased", folders["wordpiece"])
     user.page.focus("#tokenizer-input")
-    for key in ("ArrowDown", "ArrowDown", "Enter"):
+    user.page.keyboard.type("bert")
+    for key in ("ArrowDown", "ArrowDown", "ArrowUp", "Enter"):
         user.page.keyboard.press(key)
-    expect(user.page.get_by_role("button", name="BPE · 32,000 tokens")).to_be_visible()
-    expect(user.page.locator("#tokenizer-input")).to_have_value("mistral-v1")
+    expect(user.page.get_by_role("button", name="WordPiece ·")).to_be_visible()
+    expect(user.page.locator("#tokenizer-input")).to_have_value("google-bert/bert-base-uncased")
+
+
+def test_a_visitor_finds_a_hub_model_and_later_has_it_in_their_history(visit, hub, folders):
+    hub.add("acme/zebra", folders["wordpiece"], downloads=5)
+    hub.add("acme/zebra-xl", {}, downloads=1200, gated=True)
+    hosted = launch(Manager(hosted=True, offered=[str(folders["bpe"])]), host="127.0.0.1", port=free_port())
+    try:
+        user = visit(hosted.url)
+        options = user.page.get_by_role("listbox").get_by_role("option")
+        user.page.fill("#tokenizer-input", "zebra")
+        expect(options).to_have_text(["acme/zebra-xlgated · 1,200 downloads", "acme/zebra5 downloads"])
+        options.last.click()
+        expect(user.page.get_by_role("button", name="WordPiece ·")).to_be_visible()
+        user.page.reload()
+        user.ready()
+        user.page.focus("#tokenizer-input")
+        expect(options.nth(1)).to_have_text("acme/zebrarecent")
+    finally:
+        hosted.close()
+
+
+@pytest.mark.parametrize("way", ["files", "folder", "drop"])
+def test_a_models_folder_is_opened_without_its_weights_and_deleted(user, folders, tmp_path, lower, way):
+    lower("UPLOAD", 100_000)
+    folder = shutil.copytree(folders["wordpiece"], tmp_path / "my-model")
+    (folder / "model.safetensors").write_bytes(bytes(200_000))
+    user.write("the foxes")
+    if way == "files":
+        open_files(user, *folder.iterdir())
+    elif way == "folder":
+        user.page.focus("#tokenizer-input")
+        user.page.get_by_label("Open folder").set_input_files(folder)
+    else:
+        box, devtools = user.page.locator("#tokenizer-input").bounding_box(), user.context.new_cdp_session(user.page)
+        drag = {
+            "x": box["x"] + 9,
+            "y": box["y"] + 9,
+            "data": {"items": [], "files": [str(folder)], "dragOperationsMask": 1},
+        }
+        for step in ("dragEnter", "dragOver", "drop"):
+            devtools.send("Input.dispatchDragEvent", {"type": step, **drag})
+    name = "tokenizer.json" if way == "files" else "my-model"
+    expect(user.page.locator("#tokenizer-input")).to_have_value(f"{name} (this session)")
+    expect(user.page.locator("#token-count")).to_have_text("5")
+    user.click("Delete")
+    user.click("Delete it")
+    expect(user.page.locator("#tokenizer-input")).to_have_value("mistral-tekken")
 
 
 def test_a_failed_load_keeps_the_text_the_tokenizer_and_what_was_typed(user, folders, tmp_path):

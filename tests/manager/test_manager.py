@@ -16,6 +16,8 @@ from explorer.manager import RELOAD_SECONDS, Manager
 from explorer.manager.cache import TokenizerCache, memory_of
 from explorer.manager.hosting import is_hosted
 from explorer.manager.isolation import isolated
+from explorer.manager.jobs import RUNNING
+from explorer.manager.session import Own
 from tests.support import tiny
 from tests.support.spans import pieces
 
@@ -75,8 +77,8 @@ def test_the_cache_stays_within_its_bytes_and_sessions_let_go(folders, lower, ti
     lower("CACHE_MEMORY", int(2.5 * memory_of(tiny_bpe)))
     manager = Manager()
     session = manager.session(None)
-    session.tokenizers["first"] = manager.load(str(folders["bpe"]))
-    first = weakref.ref(session.tokenizers["first"])
+    session.shared["first"] = manager.open(str(folders["bpe"]))
+    first = weakref.ref(session.shared["first"].tokenizer)
     for name in ("wordpiece", "unigram"):
         manager.load(str(folders[name]))
     gc.collect()
@@ -88,21 +90,23 @@ def test_own_tokenizers_are_never_evicted_and_so_can_fill_the_cache(lower, tiny_
     lower("CACHE_MEMORY", int(1.5 * memory_of(tiny_bpe)))
     manager = Manager()
     session = manager.session(None)
-    manager.keep(session, "a", tiny_bpe)
+    manager.keep(session, "a", Own(tiny_bpe))
     with pytest.raises(explorer.ExplorerError, match="memory for loaded tokenizers"):
-        manager.keep(session, "b", tiny_bpe)
+        manager.keep(session, "b", Own(tiny_bpe))
 
 
-def test_a_closed_page_frees_its_tokenizers_uploads_and_jobs(tiny_bpe):
+def test_a_closed_page_keeps_its_work_to_the_idle_limit_and_then_frees_it(folders):
     manager = Manager()
     session = manager.session(None)
-    own = weakref.ref(manager.keep(session, "mine", tiny_bpe))
+    manager.keep(session, "mine", Own(explorer.load(folders["bpe"])))
+    own = weakref.ref(session.own["mine"].tokenizer)
     (folder := session.upload_folder("batch")).mkdir()
     job = session.jobs["job"] = manager.jobs.start(None, lambda job: job.cancelled.wait(30))
     manager.leave(session.id)
-    manager.close_ended()
-    assert folder.exists()
+    manager.leave(manager.session(None).id)
     manager.close_ended(time.monotonic() + RELOAD_SECONDS)
+    assert folder.exists() and list(manager.sessions) == [session.id]
+    manager.close_ended(time.monotonic() + limits.SESSION_IDLE.value)
     gc.collect()
     assert (own(), folder.parent.exists(), manager.cache.memory, manager.sessions) == (None, False, 0, {})
     assert job.finished.wait(20)
@@ -170,3 +174,38 @@ def test_hosted_mode_turns_itself_on(monkeypatch, host, share, variable, hosted)
     if variable:
         monkeypatch.setenv(variable, "x")
     assert is_hosted(host, share=share) is hosted
+
+
+@pytest.mark.parametrize("limit", ["SESSIONS", "ALL_UPLOADS", "CACHE_MEMORY"])
+def test_the_sessions_of_closed_pages_make_room_first(lower, tiny_bpe, limit):
+    lower(limit, {"SESSIONS": 2, "ALL_UPLOADS": 25, "CACHE_MEMORY": int(2.5 * memory_of(tiny_bpe))}[limit])
+    manager = Manager()
+
+    def visitor():
+        session = manager.session(None)
+        manager.reserve_upload(session, 10)
+        manager.keep(session, "mine", Own(tiny_bpe))
+        return session.id
+
+    still_open, closed = visitor(), visitor()
+    manager.leave(closed)
+    newest = visitor()
+    assert list(manager.sessions) == [still_open, newest]
+
+
+def test_long_jobs_hold_up_neither_loads_nor_short_work(folders):
+    manager, running, release = Manager(), threading.Barrier(RUNNING + 1), threading.Event()
+
+    def long(job):
+        job.take_long_turn()
+        running.wait(30)
+        release.wait(60)
+
+    jobs = [manager.jobs.start(number, long) for number in range(RUNNING)]
+    running.wait(30)
+    waiting = manager.jobs.start("one more", long)
+    short = manager.jobs.start("short", lambda _: manager.load(str(folders["bpe"])).name)
+    assert short.finished.wait(30) and short.result == "bpe"
+    waiting.cancelled.set()
+    assert waiting.finished.wait(30) and all(job.running for job in jobs)
+    release.set()

@@ -63,9 +63,10 @@ def test_the_hosts_hub_cache_is_never_served(hub, folders):
     files = read_folder(folders["bpe"])
     save_in_library_cache("acme/open", hub.add("acme/open", files), {f: b"x" * len(data) for f, data in files.items()})
     assert sources.resolve("acme/open", VISITOR).read("tokenizer.json") == files["tokenizer.json"]
+    save_in_library_cache("acme/other", hub.add("acme/other", files), files)
     hub.stop()
     with pytest.raises(ExplorerError, match="can't be reached"):
-        sources.resolve("acme/open", VISITOR)
+        sources.resolve("acme/other", VISITOR)
 
 
 @pytest.mark.parametrize("restriction", ["gated", "private"])
@@ -81,7 +82,7 @@ def test_what_one_loaded_is_not_served_to_another(hub, folders, restriction, loa
     for source in ways:
         with pytest.raises(ExplorerError, match=r"gated|not found"):
             sources.resolve(source, other)
-    hub.fail("info", 503)
+    hub.fail("resolve", 503)
     with pytest.raises(ExplorerError, match="error 503"):
         sources.resolve("acme/closed", other)
 

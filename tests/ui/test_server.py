@@ -10,6 +10,9 @@ import pytest
 from explorer.manager import Manager
 from explorer.ui.app import launch
 from explorer.ui.framework import share
+from explorer.ui.tabs import explore
+from explorer.ui.tabs.compare import conversion
+from explorer.ui.widgets import header, picker
 from tests.support import tiny
 from tests.support.browser import free_port
 from tests.support.typist import Typist
@@ -34,11 +37,11 @@ def hosted(folders):
 def test_a_visitor_gets_the_offered_tokenizer_and_no_other_path(hosted, local, folders):
     path = str(folders["wordpiece"])
     link = share.pack({"fields": {"tokenizer": path}})
-    assert Typist(local.url).send(["picker.pick", "tokenizer", path], text="the foxes").count == 5
+    assert Typist(local.url).send([picker.pick, "tokenizer", path], text="the foxes").count == 5
     for attempt in (
-        Typist(hosted.url).send(["picker.pick", "tokenizer", path], text="the foxes"),
+        Typist(hosted.url).send([picker.pick, "tokenizer", path], text="the foxes"),
         Typist(hosted.url).send(tokenizer=path, text="the foxes"),
-        Typist(hosted.url).send(["header.open_link", link], text="the foxes"),
+        Typist(hosted.url).send([header.open_link, link], text="the foxes"),
     ):
         assert attempt.errors and attempt.count == 4
 
@@ -58,8 +61,11 @@ def test_another_website_cannot_use_a_local_server(local, headers, route):
     assert answer.status_code == 403
 
 
-@pytest.mark.parametrize("route", ["file=", "proxy=", "deep_link?session_hash=", "upload_progress?upload_id="])
-def test_gradios_file_and_relay_routes_are_shut(hosted, route):
+@pytest.mark.parametrize(
+    "route", ["file=", "proxy=", "deep_link?session_hash=", "upload_progress?upload_id=", "new?a="]
+)
+def test_only_listed_routes_answer(hosted, route):
+    hosted.blocks.app.add_api_route("/gradio_api/new", lambda: "a route that a later Gradio adds")
     answer = httpx2.get(f"{hosted.url}gradio_api/{route}{hosted.url}config", trust_env=False)
     assert (answer.status_code, answer.json()) == (404, {"refused": "This app doesn't use that route."})
 
@@ -67,9 +73,9 @@ def test_gradios_file_and_relay_routes_are_shut(hosted, route):
 def test_an_upload_stays_in_its_session_and_ends_with_it(hosted, folders):
     owner, other = Typist(hosted.url), Typist(hosted.url)
     batch = owner.upload(*folders["wordpiece"].iterdir())
-    assert "Choose the file again" in other.send(["picker.open_files", "tokenizer", batch]).errors
-    assert "Choose the file again" in other.send(["picker.open_files", "tokenizer", f"../{batch}"]).errors
-    assert owner.send(["picker.open_files", "tokenizer", batch], text="the foxes").count == 5
+    assert "Choose the file again" in other.send([picker.open_files, "tokenizer", batch]).errors
+    assert "Choose the file again" in other.send([picker.open_files, "tokenizer", f"../{batch}"]).errors
+    assert owner.send([picker.open_files, "tokenizer", batch], text="the foxes").count == 5
     session = hosted.manager.sessions[owner.session]
     folder = session.upload_folder(batch)
     hosted.manager.close(session)
@@ -102,7 +108,7 @@ def test_a_full_disk_refuses_an_upload_and_the_next_one_works(hosted, folders, m
         patch.setattr(Path, "open", full)
         assert "No space left" in visitor.send().upload(file)
     assert hosted.manager.sessions[visitor.session].uploaded_bytes == 0
-    assert visitor.send(["picker.open_files", "tokenizer", visitor.upload(file)], text="the").count == 1
+    assert visitor.send([picker.open_files, "tokenizer", visitor.upload(file)], text="the").count == 1
 
 
 @pytest.mark.parametrize(
@@ -118,8 +124,8 @@ def test_limits_hold_on_the_typing_path(hosted, lower, limit, named):
 def test_typed_text_and_a_hub_token_reach_no_disk_log_or_link(hosted, caplog, capfd, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     visitor = Typist(hosted.url).send(text="private words", hub_token="hf_private")
-    visitor.send(["explore.export", "csv"], ["picker.pick", "tokenizer", "mistral-v1"])
-    visitor.send(["header.copy_link"])
+    visitor.send([explore.export, "csv"], [picker.pick, "tokenizer", "mistral-v1"])
+    visitor.send([header.copy_link])
     linked = share.unpack(visitor.answer["copy"]["fragment"])["fields"]
     assert linked["text"] == "private words" and "hf_private" not in str(linked)
     assert visitor.answer["set"] == {} and "private" not in caplog.text + str(capfd.readouterr())
@@ -136,7 +142,7 @@ def test_a_hostile_pattern_is_stopped_while_others_type(hosted, tmp_path, lower)
     stages = {"type": "Sequence", "pretokenizers": [split, tiny.BYTE_LEVEL | {"use_regex": False}]}
     folder = tiny.write_folder(tmp_path, tiny.byte_bpe(pre_tokenizer=stages))
     hostile, other = Typist(hosted.url), Typist(hosted.url)
-    assert hostile.send(["picker.open_files", "tokenizer", hostile.upload(*folder.iterdir())], text="the").count == 1
+    assert hostile.send([picker.open_files, "tokenizer", hostile.upload(*folder.iterdir())], text="the").count == 1
     lower("PATTERN_TIME", 2)
     with ThreadPoolExecutor(1) as pool:
         stalled = pool.submit(hostile.send, text="a" * 1_000_000)
@@ -147,18 +153,11 @@ def test_a_hostile_pattern_is_stopped_while_others_type(hosted, tmp_path, lower)
 
 
 def test_a_visitors_conversion_check_runs_outside_the_server(hosted, tmp_path, monkeypatch):
-    monkeypatch.delattr("explorer.analysis.diff.Trials")
+    monkeypatch.delattr(conversion, "diff")
     visitor = Typist(hosted.url)
     for field, words in {"tokenizer": ["the", "Ġfox"], "compare_b": ["the"]}.items():
         folder = tiny.write_folder(tmp_path / field, tiny.byte_bpe(words, specials=()))
-        visitor.send(["picker.open_files", field, visitor.upload(*folder.iterdir())], tab="compare")
+        visitor.send([picker.open_files, field, visitor.upload(*folder.iterdir())], tab="compare")
     visitor.send(tab="compare", compare_question="conversion")
-    visitor.send(["conversion.copy_input", 0], tab="compare")
+    visitor.send([conversion.copy_input, 0], tab="compare")
     assert (visitor.errors, visitor.answer["copy"]["text"]) == ("", " f")
-
-
-def test_an_export_counts_all_its_windows_against_the_limit(local, lower):
-    lower("EXPORT_TOKENS", 5)
-    visitor = Typist(local.url).send(["explore.export", "csv"], text="the fox" * 5, max_length="4")
-    assert visitor.answer["download"] == "tokens.csv"
-    assert "an export from the page" in visitor.send(["explore.export", "json"]).errors

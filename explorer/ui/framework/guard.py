@@ -11,9 +11,20 @@ from explorer.core.errors import ExplorerError
 from explorer.manager.hosting import is_loopback
 from explorer.ui.framework.routes import as_json
 
-# Gradio's routes that store a visitor's data, or serve files and other sites. The app needs none of them.
-SHUT = re.compile(
-    r"/gradio_api/(file|proxy|upload|stream|deep_link|process_recording|component_server|runs|run-history|vibe|undo-vibe)"
+#: The only routes that answer. Gradio's others store a visitor's data, or serve files and other sites.
+ALLOWED = re.compile(
+    r"""
+    /explorer/[\w./-]+ | /api/\w+
+    # Gradio's page.
+    | / | /config/? | /theme\.css | /favicon\.ico | /robots\.txt | /manifest\.json | /(assets|static|svelte)/.+
+    # Its clients, and MCP's.
+    | /gradio_api/(
+        startup-events | app_id/? | info/? | openapi\.json | theme\.css
+        | (api|run)/\w+/? | call/(v2/)?\w+(/\w*)? | queue/(join|data|status) | heartbeat/[\w-]+ | cancel | reset/?
+        | mcp(/(schema|sse|http/?|messages/?)?)?
+    )
+    """,
+    re.VERBOSE,
 )
 
 
@@ -24,12 +35,17 @@ class Guard:
         self._bytes_in_flight = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "lifespan":
             return await self.app(scope, receive, send)
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})
+        # A proxy may or may not strip the root path.
+        path, root = scope["path"], scope.get("root_path", "").rstrip("/")
+        path = path.removeprefix(root) if path.startswith(f"{root}/") else path
         headers = Headers(scope=scope)
         # Uploads are streamed to disk, under limits of their own.
-        size = 0 if scope["path"].endswith("/explorer/upload") else int(headers.get("content-length", 0))
-        if refusal := self._refusal(scope["path"], headers, size):
+        size = 0 if path == "/explorer/upload" else int(headers.get("content-length", 0))
+        if refusal := self._refusal(path, headers, size):
             return await as_json({"refused": refusal[1]}, refusal[0])(scope, receive, send)
         self._bytes_in_flight += size
         try:
@@ -38,7 +54,7 @@ class Guard:
             self._bytes_in_flight -= size
 
     def _refusal(self, path: str, headers: Headers, size: int) -> tuple[int, str] | None:
-        if SHUT.search(path):
+        if not ALLOWED.fullmatch(path):
             return 404, "This app doesn't use that route."
         if not self.hosted:
             # The Host check stops DNS rebinding; the Origin check stops any other page, on this machine too.

@@ -46,7 +46,9 @@ def is_local(source: str) -> bool:
     if source.startswith(("https://", "hf://")):
         return False
     # By its form first: on Windows, merely looking for \\host\share would contact that host.
-    if not re.fullmatch(r"\w[\w.@/-]{0,200}", source, re.ASCII) or ".." in source:
+    if not re.fullmatch(r"\w[\w.@/: -]{0,200}", source, re.ASCII) or ".." in source:
+        return True
+    if re.match("([a-z]|file|ollama):", source, re.IGNORECASE):
         return True
     # A folder inside a zip is a source too.
     return Path(source).exists() or any(parent.is_file() for parent in Path(source).parents)

@@ -1,5 +1,6 @@
 // Files to and from the server's session.
 
+import "./picker.js";
 import * as store from "./store.js";
 
 const FIRST_SLICE = 16_000_000;
@@ -15,19 +16,28 @@ function take(answer) {
   store.link.session = answer.session;
 }
 
-// With `headerOnly`, a GGUF file is cut short: its tokenizer is at the start, and the server asks if it needs more.
+// With `headerOnly`, the files are a tokenizer's. The server says which of them it needs, and a GGUF file is cut short:
+// its tokenizer is at the start, and the server asks if it needs more.
 export async function upload(chosen, say, slice = FIRST_SLICE) {
   const batch = [...crypto.getRandomValues(new Uint32Array(3))].map((number) => number.toString(36)).join("");
-  for (const file of chosen.files) {
-    const cut = chosen.headerOnly && file.size > slice && (await file.slice(0, 4).text()) === "GGUF";
+  const wanted = chosen.headerOnly ? await needed(chosen.files) : null;
+  for (const [file, name] of wanted?.files ?? chosen.files.map((file) => [file, file.name])) {
+    const cut = wanted && file.size > slice && (await file.slice(0, 4).text()) === "GGUF";
     if (cut) sliced.set(batch, [chosen, slice * 4]);
     const body = cut ? file.slice(0, slice) : file;
-    const query = new URLSearchParams({ batch, name: file.name });
     take(await store.post("room", { session: store.link.session, size: body.size, text: chosen.isText }));
-    if (body.size > 5_000_000) say(`Sending ${file.name}…`);
-    take(await (await send(`upload?${query}`, body)).json());
+    if (body.size > 5_000_000) say(`Sending ${name}…`);
+    take(await (await send(`upload?${new URLSearchParams({ batch, name })}`, body)).json());
   }
-  store.act([...JSON.parse(chosen.call), batch]);
+  store.act([...JSON.parse(chosen.call), batch, ...(wanted ? [wanted.folder] : [])]);
+}
+
+async function needed(files) {
+  const byPath = new Map(files.map((file) => [file.webkitRelativePath || file.name, file]));
+  const sizes = Object.fromEntries([...byPath].map(([path, file]) => [path, file.size]));
+  const { refused, send, folder } = await store.post("needed", { sizes });
+  if (refused) throw new Error(refused);
+  return { folder, files: Object.entries(send).map(([path, name]) => [byPath.get(path), name]) };
 }
 
 export async function sendMore(batch, say) {

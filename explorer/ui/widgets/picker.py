@@ -1,25 +1,26 @@
 """Choosing a tokenizer: the control, and the loading behind it."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 from explorer import sources
-from explorer.core.errors import ExplorerError, NeedsSplitPattern, Truncated
+from explorer.core.errors import NeedsSplitPattern, Truncated
 from explorer.core.tokenizer import Tokenizer
+from explorer.core.wording import shorten
+from explorer.manager import history
 from explorer.manager.jobs import Job
 from explorer.ui.framework.nodes import Child, Node, button, call, h, notice, progress, row, text_box, upload_button
-from explorer.ui.framework.page import Field, Page, action
+from explorer.ui.framework.page import Field, Loading, Page, action
+from explorer.ui.widgets.picker_holdings import OWN, fields_using, held, keep, label, load, load_upload, loaded
+
+__all__ = ["FIELDS", "OWN", "Loading", "is_settled", "keep", "load", "loaded", "picker", "picker_status", "tokenizer"]
 
 FIELDS = {"hub_token": Field("", keep="never"), "split_pattern": Field("")}
-OWN = " (this session)"
-#: How many a session keeps at hand, of the shared tokenizers and of its own.
-HELD = 12
-
-
-class Loading(Exception):
-    """A tab asked for a tokenizer that isn't there yet. The page shows progress, and renders again."""
+#: The tables that offsets need are built this long after a load, once its first result has been drawn.
+WARM_UP_SECONDS = 1
+WARM_UP_TEXT = "Warm up: naïve 12345 你好 🙂\n"
 
 
 @dataclass(frozen=True)
@@ -28,19 +29,39 @@ class Request:
 
     source: str
     batch: str | None = None
+    #: The name of the folder that was uploaded.
+    folder: str = ""
+    #: Whether the user has just asked for it, so that it is read afresh and goes into their history.
+    is_picked: bool = False
+
+
+@dataclass
+class PickerState:
+    #: The last source that was picked and loaded, for the browser's history.
+    opened: str = ""
+    #: By field, the tokenizer that the user is being asked about deleting.
+    deleting: dict[str, str] = field(default_factory=dict)
 
 
 def tokenizer(page: Page, field: str = "tokenizer") -> Tokenizer:
     """The tokenizer in a source field. While another is loading, or after it failed, this is still the last one."""
     _advance(page, field)
-    if found := loaded(page).get(page[field]):
-        return found
-    if f"load {field}" not in page.session.jobs:
+    found = held(page, page[field])
+    if not found and not _loading(page, field):
         _start(page, field, Request(page[field]))
-        return tokenizer(page, field)
-    if page.session.jobs[f"load {field}"].error:
+        _advance(page, field)
+        found = held(page, page[field])
+    if found:
+        return found
+    if (job := _loading(page, field)) and job.error:
         return page.manager.load(_fallback(page, field))
+    page.effects["poll"] = True
     raise Loading
+
+
+def is_settled(page: Page, field: str) -> bool:
+    """Whether `tokenizer` gives what the box names: nothing is loading for it, and nothing has failed to."""
+    return _loading(page, field) is None
 
 
 def taken(page: Page, field: str) -> str:
@@ -50,94 +71,93 @@ def taken(page: Page, field: str) -> str:
     return str(source)
 
 
-def loaded(page: Page) -> dict[str, Tokenizer]:
-    """Every tokenizer that this session holds, by source."""
-    return page.session.tokenizers | page.session.own
-
-
-def load(page: Page, source: str, progress: Callable[[str, int, int], None] | None = None) -> Tokenizer:
-    """Load a source for this session and wait for it. Call it from a job."""
-    if found := loaded(page).get(source):
-        return found
-    if source.endswith(OWN):
-        raise ExplorerError(f"{source.removesuffix(OWN)} belonged to a session that has ended. Open its files again.")
-    token = page["hub_token"].strip() or None
-    found = _with_pattern(page, partial(page.manager.load, source, token=token, progress=progress))
-    in_use = [page[name] for name, field in page.declared.items() if field.is_source]
-    held = list(page.session.tokenizers.items())
-    page.session.tokenizers = dict(
-        [*(item for item in held[:-HELD] if item[0] in in_use), *held[-HELD:], (source, found)]
-    )
-    return found
-
-
-def keep(page: Page, made: Tokenizer) -> str:
-    """Hold an uploaded, extended or trained tokenizer for this session alone, and return its source."""
-    own = page.session.own
-    if len(own) >= HELD:
-        raise ExplorerError(f"A session holds at most {HELD} tokenizers of its own. Save them, and open a new tab.")
-    names = (made.name + f" {number}" * (number > 1) for number in range(1, HELD + 2))
-    name = next(name for name in names if name + OWN not in own)
-    own[name + OWN] = page.manager.keep(page.session, name, made)
-    return name + OWN
-
-
 @action
 def pick(page: Page, field: str, source: str) -> None:
     source = str(source).strip()
-    if source and page.declared[field].is_source:
-        # Asking again for the one in use reads it afresh, as its files may have changed.
-        if source == page[field]:
-            page.session.tokenizers.pop(source, None)
-        _start(page, field, Request(source))
+    by_label = {label(page.session, own): own for own in page.session.own}
+    if source and page.declared[field].is_source and isinstance(page[field], str):
+        _start(page, field, Request(by_label.get(source, source), is_picked=True))
 
 
 @action
-def open_files(page: Page, field: str, batch: str) -> None:
-    _start(page, field, Request(page.uploaded(batch)[0].name, batch))
+def open_files(page: Page, field: str, batch: str, folder: str = "") -> None:
+    folder = shorten(str(folder), 200)
+    _start(page, field, Request(folder or page.uploaded(batch)[0].name, batch, folder))
 
 
 @action
 def retry(page: Page, field: str) -> None:
-    if (job := page.session.jobs.get(f"load {field}")) and isinstance(job.key, Request):
+    if (job := _loading(page, field)) and isinstance(job.key, Request):
+        page.drop_job(f"load {field}")
         _start(page, field, job.key)
 
 
-def _start(page: Page, field: str, request: Request) -> None:
-    def work(job: Job[str]) -> str:
-        if request.batch:
-            # An adapter's base model comes from the Hub.
-            token = page["hub_token"].strip() or (False if page.manager.hosted else None)
-            folder, reserve = (
-                page.session.upload_folder(request.batch),
-                partial(page.manager.reserve_upload, page.session),
-            )
-            files = sources.uploaded(folder, sources.Access(token=token), reserve=reserve)
-            return keep(page, _with_pattern(page, partial(page.manager.build, files)))
-        load(page, request.source, lambda file, done, size: job.report(f"Downloading {file}", done, size))
-        return request.source
+@action
+def dismiss(page: Page, field: str) -> None:
+    stop_loading(page, field)
+    if not held(page, page[field]):
+        page[field] = _fallback(page, field)
 
+
+@action
+def ask_to_delete(page: Page, field: str) -> None:
+    page.state(PickerState).deleting[field] = page[field]
+
+
+@action
+def delete(page: Page, field: str, agreed: bool) -> None:
+    source = page.state(PickerState).deleting.pop(field, "")
+    if not agreed or source not in page.session.own:
+        return
+    for name in fields_using(page, source):
+        is_list = isinstance(page[name], list)
+        page[name] = [each for each in page[name] if each != source] if is_list else page.declared[name].default
+    page.toast(f"Deleted {page.session.own[source].tokenizer.name}")
+    page.manager.discard(page.session, source)
+
+
+def stop_loading(page: Page, field: str) -> None:
+    """End a field's load. Uploaded files that no tokenizer was made of go with it."""
+    job = page.session.jobs.get(f"load {field}")
     page.drop_job(f"load {field}")
-    page.job(f"load {field}", request, work, heavy=False)
+    batch = job.key.batch if job and isinstance(job.key, Request) else None
+    if batch and all(own.batch != batch for own in list(page.session.own.values())):
+        page.session.delete_upload(batch)
 
 
-def _with_pattern(page: Page, make: Callable[..., Tokenizer]) -> Tokenizer:
-    try:
-        return make()
-    except NeedsSplitPattern:
-        if not page["split_pattern"]:
-            raise
-    try:
-        return make(split_pattern=page["split_pattern"])
-    except ExplorerError as error:
-        raise NeedsSplitPattern(str(error)) from None
+def _loading(page: Page, field: str) -> Job[str] | None:
+    return page.current_job(f"load {field}")
+
+
+def _start(page: Page, field: str, request: Request) -> None:
+    stop_loading(page, field)
+    page.job(f"load {field}", request, partial(_load, page, request), heavy=False)
+
+
+def _load(page: Page, request: Request, job: Job[str]) -> str:
+    source = load_upload(page, request.batch, request.folder, job.report) if request.batch else request.source
+    found = load(page, source, job.report, refresh=request.is_picked)
+    if request.is_picked and not source.endswith(OWN) and source not in page.manager.offered:
+        if page.manager.hosted:
+            page.state(PickerState).opened = source
+        else:
+            # The next server may start in another folder.
+            is_path = source not in sources.BUILTINS and len(source) < 256 and Path(source).exists()
+            history.add(str(Path(source).absolute()) if is_path else source)
+    page.manager.jobs.start(None, partial(_warm_up, found), heavy=False)
+    return source
+
+
+def _warm_up(tokenizer: Tokenizer, job: Job[object]) -> object:
+    job.cancelled.wait(WARM_UP_SECONDS)
+    return tokenizer.encode(WARM_UP_TEXT).offsets
 
 
 def _advance(page: Page, field: str) -> None:
-    job = page.current_job(f"load {field}")
+    job = _loading(page, field)
     if job and job.result:
         page[field] = job.result
-        page.drop_job(f"load {field}")
+        stop_loading(page, field)
     elif job and isinstance(job.error, Truncated) and isinstance(job.key, Request) and job.key.batch:
         page.effects["more"] = job.key.batch
 
@@ -147,46 +167,46 @@ def _fallback(page: Page, field: str) -> str:
     return sources.DEFAULT if default and default == page[field] else default
 
 
-def picker(page: Page, field: str, label: str, **attributes: str) -> Node:
+def picker(page: Page, field: str, name: str, **attributes: str) -> Node:
     """The box, its list of suggestions, and Open file. Put `picker_status` under it."""
     if page[field]:
         with suppress(Loading):
             tokenizer(page, field)
-    job = page.current_job(f"load {field}")
+    job = _loading(page, field)
     shown = job.key.source if job and isinstance(job.key, Request) else page[field]
-    choices = {source: source for source in [*page.manager.offered, *loaded(page)]}
-    choices |= {preset.source: preset.label for preset in sources.PRESETS}
-    where = "Hub id or URL" if page.manager.hosted else "Hub id, URL, folder or file"
+    where = "a Hub id or URL" if page.manager.hosted else "a Hub id, URL or path"
     box = h(
         "input",
         type="text",
-        value=shown,
-        aria_label=label,
+        role="combobox",
+        value=label(page.session, shown),
+        aria_label=name,
+        aria_autocomplete="list",
+        aria_expanded="false",
+        aria_controls=f"{field}-choices",
         autocomplete="off",
         spellcheck="false",
         data_enter=call(pick, field),
-        **{"placeholder": where} | attributes,
+        **{"placeholder": f"Search, or type {where}"} | attributes,
     )
-    options = (
-        button(
-            [h("span", name), name != source and h("small", source)], pick, field, source, look="choice", tabindex=-1
-        )
-        for source, name in choices.items()
-    )
-    hint = h("p.quiet", f"Type any {where}, then press Enter.")
+    suggestions = h(".popup", widget="picker", props={"field": field, "opened": page.state(PickerState).opened})
     opener = upload_button("Open file", open_files, field, multiple=True, data_header_only=True)
-    return h(".picker", h(".combo", box, h(".popup", hint, options, tabindex=-1)), opener, key=f"picker {field}")
+    deleter = shown in page.session.own and button("Delete", ask_to_delete, field, title="Delete this tokenizer")
+    return h(".picker", h(".combo", box, suggestions), opener, deleter, key=f"picker {field}")
 
 
 def picker_status(page: Page, field: str) -> Child:
     """Progress, or what went wrong and the way on; and any correction that the tokenizer in use carries."""
-    current = loaded(page).get(page[field])
-    notes = [notice(f"{current.name}: {note}") for note in current.info.notes] if current else []
-    job = page.current_job(f"load {field}")
+    current = held(page, page[field])
+    notes: list[Child] = [notice(f"{current.name}: {note}") for note in current.info.notes] if current else []
+    if current and page.state(PickerState).deleting.get(field) == page[field]:
+        answers = row(button("Delete it", delete, field, True), button("Keep it", delete, field, False))
+        notes.insert(0, notice(h("p", f"Delete {current.name}? That can't be undone."), answers, tone="warning"))
+    job = _loading(page, field)
     if not job or not isinstance(job.key, Request):
         return notes
     if not job.error:
-        return [progress(job, f"Loading {job.key.source}"), notes]
+        return [progress(job, f"Loading {shorten(label(page.session, job.key.source), 200)}"), notes]
     way_on: Child = None
     if isinstance(job.error, NeedsSplitPattern):
         way_on = text_box("Split pattern", "split_pattern", size=50)
@@ -198,10 +218,3 @@ def picker_status(page: Page, field: str) -> Child:
     showing = bool(shown) and h("span.quiet", f"Showing {shown}.")
     buttons = row(way_on, button("Try again", retry, field), button("Dismiss", dismiss, field), showing)
     return [notice(h("p", str(job.error)), buttons, tone="error"), notes]
-
-
-@action
-def dismiss(page: Page, field: str) -> None:
-    page.drop_job(f"load {field}")
-    if page[field] not in loaded(page):
-        page[field] = _fallback(page, field)
