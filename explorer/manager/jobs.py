@@ -68,7 +68,7 @@ class Job(Generic[T]):
     def running(self) -> bool:
         return not self.finished.is_set()
 
-    def report(self, step: str, done: float = 0, total: int = 0) -> None:
+    def report(self, step: str, done: int = 0, total: int = 0) -> None:
         """The `progress` to give the work. It raises once the job is cancelled."""
         if self.cancelled.is_set():
             raise ExplorerError("Cancelled.")

@@ -95,8 +95,8 @@ class Worker:
         *args: Any,
         time: Limit,
         memory: Limit,
-        progress: Progress | Any = None,
-        imports: Sequence[str] | Any = (),
+        progress: Progress | None = None,
+        imports: Sequence[str] = (),
     ) -> T:
         """`function(*args)`, or with a `progress`, `function(*args, progress=...)`. Its exceptions are raised here.
 
@@ -233,7 +233,7 @@ def run(function: Callable[..., T], *args: Any, time: Limit, memory: Limit, prog
         return worker.call(function, *args, time=time, memory=memory, progress=progress)
 
 
-def call(function: Callable[..., T], *args: Any, time: Limit, memory: Limit, imports: Sequence[str] | Any = ()) -> T:
+def call(function: Callable[..., T], *args: Any, time: Limit, memory: Limit, imports: Sequence[str] = ()) -> T:
     """`Worker.call` in one of the shared children, for short work. It waits for one if all are busy."""
     pool = _pool
     if not pool.places.acquire(timeout=limits.WORKER_WAIT.value):

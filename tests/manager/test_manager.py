@@ -9,9 +9,9 @@ import pytest
 
 import explorer
 from explorer.analysis.extend import extend
-from explorer.analysis.save.portable import portable_json
+from explorer.analysis.save.tokenizer_json import tokenizer_file
 from explorer.core import limits
-from explorer.formats.assembly import replace_step, sequence
+from explorer.core.backend.steps import replace_step, sequence
 from explorer.manager import RELOAD_SECONDS, Manager
 from explorer.manager.cache import TokenizerCache, memory_of
 from explorer.manager.hosting import is_hosted
@@ -58,8 +58,8 @@ def test_an_isolated_tokenizer_is_saved_with_all_its_steps(tmp_path):
     chain = {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [split, tiny.METASPACE]}}
     original = explorer.load(tiny.write_folder(tmp_path, tiny.unigram() | chain))
     guarded = isolated(original)
-    assert original.engine.staged_steps and guarded is not original
-    assert portable_json(guarded) == portable_json(original)
+    assert guarded is not original
+    assert tokenizer_file(guarded) == tokenizer_file(original)
 
 
 def test_an_isolated_tokenizer_knows_what_its_added_tokens_normalize_to(tmp_path):
