@@ -6,8 +6,8 @@ the count is Claude's while the cuts may not be, and a piece's number here is on
 
 import re
 import sys
-from collections.abc import Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache
 from importlib import import_module
 from itertools import chain
 from types import ModuleType
@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from explorer.core import limits
 from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
 from explorer.core.errors import ExplorerError
@@ -38,8 +39,14 @@ _ATOM = re.compile(r"⟨(?:0x([0-9A-F]{2})|[a-z]+)⟩")
 _LETTER = "[A-Za-zÀ-ÖØ-öø-ɏΑ-Ρα-ωА-яא-תء-ي]"
 #: No piece spans one space between two letters, and none holds it, so the two sides can be counted apart.
 _WORD_GAP = re.compile(f" (?<={_LETTER} )(?={_LETTER})")
-#: A word is short and recurs. A longer stretch, such as Chinese or JSON, recurs only while a request is edited.
-_LONGEST_WORD, _LONGEST_REMEMBERED = 64, 20_000
+#: Nor does any piece go on from a newline to something visible.
+_LINE_START = re.compile(r"(?<=\n)(?=[\w!-~])")
+#: The characters and pieces that each generation remembers, so that a keystroke tiles one word again and no more.
+MOST_REMEMBERED = 4_000_000
+#: ctok takes about 100 bytes of memory for each character that it tiles at once.
+UNBROKEN_TEXT = limits.Limit(
+    "For Claude, the number of characters with no break between words or lines", 2_000_000, "", "Cut it in parts."
+)
 
 
 def build(files: ClaudeFiles) -> Tokenizer:
@@ -84,7 +91,7 @@ class ClaudeEngine(Engine):
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
         if not text:
             return np.zeros(0, np.int64)
-        rows = np.fromiter(chain.from_iterable(map(self._tile, _WORD_GAP.split(text))), np.int64)
+        rows = np.fromiter(_tiler(self.generation).tile(text), np.int64)
         # One word's end followed by another's start stands for a space. A case marker may come between them.
         starts_word, ends_word, marks_case = self._markers
         at = np.flatnonzero(~marks_case[rows])
@@ -97,13 +104,6 @@ class ClaudeEngine(Engine):
         """For each piece: whether it starts a word, whether it ends one, and whether it only marks case."""
         pieces = _rows(self.generation)
         return np.array([(WORD_START in each, each.endswith(WORD_END), each in CASE_MARKERS) for each in pieces]).T
-
-    def _tile(self, stretch: str) -> Sequence[int]:
-        if len(stretch) <= _LONGEST_WORD:
-            return _tile_word(stretch, self.generation)
-        if len(stretch) <= _LONGEST_REMEMBERED:
-            return _tile_passage(stretch, self.generation)
-        return _tile(stretch, self.generation)
 
     def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream:
         rows, vocabulary = self.encode(text), self.vocabulary
@@ -163,13 +163,44 @@ def _rows(generation: str) -> dict[str, int]:
     return {piece: row for row, piece in enumerate(dict.fromkeys(pieces))}
 
 
-def _tile(text: str, generation: str) -> tuple[int, ...]:
-    rows = _rows(generation)
-    return tuple(rows[piece] for piece in _ctok().tokenize(text, generation) if piece != FRAME)
+class _Tiler:
+    """Gives the pieces that ctok gives a whole text, from those of its lines and words, which it remembers."""
+
+    #: What a remembered text takes besides its characters and pieces, in the same unit.
+    ENTRY_SIZE = 20
+
+    def __init__(self, generation: str) -> None:
+        self._generation = generation
+        self._remembered: dict[str, tuple[int, ...]] = {}
+        self._size = 0
+
+    def tile(self, text: str) -> Iterator[int]:
+        lines = _LINE_START.split(text)
+        for number, line in enumerate(lines):
+            # ctok treats the two ends of a message specially, so a word stands in for each neighbouring line.
+            before, start = ("a\n", 2) if number > 0 else ("", 0)
+            after, end = ("a", -1) if number < len(lines) - 1 else ("", None)
+            yield from self._recall(before + line + after, self._by_words)[start:end]
+
+    def _by_words(self, line: str) -> tuple[int, ...]:
+        return tuple(chain.from_iterable(self._recall(word, self._by_ctok) for word in _WORD_GAP.split(line)))
+
+    def _by_ctok(self, text: str) -> tuple[int, ...]:
+        UNBROKEN_TEXT.check(len(text))
+        rows = _rows(self._generation)
+        return tuple(rows[piece] for piece in _ctok().tokenize(text, self._generation) if piece != FRAME)
+
+    def _recall(self, text: str, tile: Callable[[str], tuple[int, ...]]) -> tuple[int, ...]:
+        rows = self._remembered.get(text)
+        if rows is None:
+            rows = self._remembered[text] = tile(text)
+            self._size += len(text) + len(rows) + self.ENTRY_SIZE
+            if self._size > MOST_REMEMBERED:
+                self._remembered, self._size = {}, 0
+        return rows
 
 
-_tile_word = lru_cache(maxsize=100_000)(_tile)
-_tile_passage = lru_cache(maxsize=512)(_tile)
+_tiler = cache(_Tiler)
 
 
 @cache

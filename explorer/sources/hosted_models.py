@@ -23,6 +23,7 @@ GEMMA_FILES = {
     "tokenizer.model": KnownFile(4_689_074, "1299c11d7cf632ef3b4e11937501358ada021bbdf7c47638d13c0ee982f2e79c"),
     "tokenizer.json": KnownFile(33_384_568, "4667f2089529e8e7657cfb6d1c19910ae71ff5f28aa7ab2ff2763330affad795"),
 }
+EXAMPLES = {"gpt": "gpt-5", "chatgpt": "gpt-5", "claude": "claude-sonnet-5", "gemini": "gemini-2.5-flash"}
 
 
 class ClaudeFiles(Files):
@@ -66,6 +67,8 @@ def files(source: str, access: Access) -> Files | None:
     """None unless `source` names a vendor's model, or one of OpenAI's encodings."""
     if source.lower().startswith("gpt-oss-"):
         return _hub_repo(f"openai/{source.lower()}", access)
+    if example := EXAMPLES.get(source.lower()):
+        raise ExplorerError(f"{source} is a family of models, which count differently. Name one, such as {example}.")
     model = hosted_names.parse(source)
     if model is None or model.vendor == "openai":
         return openai.files(source, access)

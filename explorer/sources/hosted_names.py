@@ -15,6 +15,7 @@ _BEDROCK_OR_VERTEX_SUFFIX = re.compile(r"(-v\d+(:\w+)*|@\w+)$")
 _NAME = re.compile(r"[a-z0-9][a-z0-9.:_-]{0,199}")
 _NUMBER = r"(?P<major>\d{1,2})(?:[.-](?P<minor>\d))?(?!\d)"
 _GPT = re.compile(r"(?:chat)?gpt-(?P<major>\d)(?:\.?(?P<minor>\d)(?!\d))?(?=$|[o:.-])")
+_UNNUMBERED_GPT = re.compile(r"gpt-(chat|audio|realtime|live)\b")
 _O_SERIES = re.compile(r"o\d(?=$|[:-])|codex-mini|computer-use-preview")
 _CLAUDE = re.compile(rf"claude-(?:[a-z]+-)?{_NUMBER}|claude-(?:opus|sonnet|haiku|fable|mythos)\b")
 _GEMINI = re.compile(rf"gemini-(?:[a-z]+-)?{_NUMBER}|gemini-(?:pro|flash)\b")
@@ -59,7 +60,7 @@ def parse(typed: str) -> HostedName | None:
     if _O_SERIES.match(base):
         # These came between GPT-4o and GPT-5.
         return HostedName("openai", name, (4, 1))
-    return HostedName("openai", name, LATEST) if base == "gpt-chat-latest" else None
+    return HostedName("openai", name, LATEST) if _UNNUMBERED_GPT.match(base) else None
 
 
 def _version(match: re.Match[str]) -> Version:

@@ -142,12 +142,17 @@ GOOGLE = (
     Family((0, 0), GeminiRules(Crops(), "strings", turn=0)),
 )
 
-#: The last version of each vendor's that its docs or bills speak for, and its name.
-NEWEST: dict[Vendor, tuple[Version, str]] = {
-    "openai": ((6, 0), "GPT-6"),
-    "anthropic": ((5, 0), "Claude Opus 5"),
-    "google": ((3, 8), "Gemini 3"),
+#: For each major version, the last minor one that the vendor's docs or bills speak for.
+LAST_KNOWN: dict[Vendor, dict[int, int]] = {
+    "openai": {3: 5, 4: 5, 5: 6, 6: 0},
+    "anthropic": {3: 7, 4: 8, 5: 0},
+    "google": {1: 5, 2: 5, 3: 8},
 }
+
+
+def is_known(model: HostedName) -> bool:
+    major, minor = model.version
+    return minor <= LAST_KNOWN[model.vendor].get(major, -1)
 
 
 def rules_for(model: HostedName, families: tuple[Family[Rules], ...]) -> Rules:

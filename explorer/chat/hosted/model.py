@@ -88,11 +88,10 @@ class HostedModel:
 
     def _notes(self) -> list[str]:
         notes = [f"This is an estimate: {VENDORS[self.vendor]} doesn't publish how it lays out a request."]
-        newest_version, newest_name = families.NEWEST[self.vendor]
         if self.is_assumed:
             notes.append(f"No model is named, so the rules are those of {self.name}.")
-        elif self.parsed.version > newest_version:
-            notes.append(f"No rules are known for {self.name}, so it takes the latest: those of {newest_name}.")
+        elif not families.is_known(self.parsed):
+            notes.append(f"No rules are known for {self.name}, so it takes the latest of its family.")
         return notes
 
 

@@ -29,6 +29,9 @@ def count(request: Request, model_name: str, rules: OpenAiRules) -> Bill:
         writer.overhead(rules.reply, "start of the reply", "generation_prompt")
     if schemas.mapping(request.body.get("reasoning")).get("context") == "current_turn" or not rules.keeps_reasoning:
         writer.drop_finished_reasoning()
+    if "search-preview" in model_name:
+        # These models search for a fee, and what they find isn't billed as tokens.
+        writer.bill.free += [item for item in request.uncounted if item.place.endswith("web_search_options")]
     return writer.bill
 
 
