@@ -83,6 +83,7 @@ class ClaudeEngine(Engine):
     algorithm = "reconstruction"
     has_ids = False
     is_slow = True
+    runs_on = "ctok"
 
     def __init__(self, generation: str) -> None:
         self.generation = generation
