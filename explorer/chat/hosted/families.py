@@ -111,6 +111,7 @@ _CLAUDE_4_7 = ClaudeRules(
     frame=11,
     exchange=11,
     adaptive_thinking=0,
+    # No bill shows this one. It is the earlier size, grown as the tool preamble grew with the new vocabulary.
     schema_preamble=175,
     keeps_thinking=True,
 )

@@ -93,6 +93,7 @@ class Crops:
 
     def tokens(self, width: int, height: int, detail: str | None) -> int:
         if detail == "low":
+            # Google gives 64 here and 256 above, where the bills show two more.
             return 66
         if detail not in self.cropped or max(width, height) <= 384:
             return 258

@@ -27,7 +27,8 @@ def count(request: Request, model_name: str, rules: OpenAiRules) -> Bill:
         _message(writer, rules, index, message)
     if request.conversation.add_generation_prompt:
         writer.overhead(rules.reply, "start of the reply", "generation_prompt")
-    if schemas.mapping(request.body.get("reasoning")).get("context") == "current_turn" or not rules.keeps_reasoning:
+    context = schemas.mapping(request.body.get("reasoning")).get("context")
+    if context == "current_turn" or (context != "all_turns" and not rules.keeps_reasoning):
         writer.drop_finished_reasoning()
     if "search-preview" in model_name:
         # These models search for a fee, and what they find isn't billed as tokens.
