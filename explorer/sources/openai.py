@@ -59,7 +59,7 @@ class OpenAIFiles(Files):
 
         report, size = self.progress or (lambda *_: None), self.ranks.size
         with web.request(url, server="OpenAI's file server", headers={}) as response:
-            data = web.body(response, 2 * size, lambda done: report(file, min(done, size), size))
+            data = web.body(response, 2 * size, lambda done: report(f"Downloading {file}", min(done, size), size))
         if not self._is_genuine(data):
             fault = "a file with the wrong hash" if response.is_success else f"error {response.status_code}"
             raise ExplorerError(f"OpenAI's file server answered with {fault}. Fetch {url} another way, and open it.")

@@ -165,7 +165,22 @@ def test_references_that_stand_for_too_much_are_refused(members, depth, message)
         bill("gpt-4o", with_tool({"$ref": "#/$defs/0", "$defs": levels}))
 
 
-keywords = st.sampled_from("type properties items required enum anyOf allOf $ref description default const a".split())
+keywords = st.sampled_from(
+    [
+        "type",
+        "properties",
+        "items",
+        "required",
+        "enum",
+        "anyOf",
+        "allOf",
+        "$ref",
+        "description",
+        "default",
+        "const",
+        "a",
+    ]
+)
 leaves = st.sampled_from([None, True, 1, "", "#", "object", "array", "string"])
 malformed = st.recursive(leaves, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keywords, inner))
 

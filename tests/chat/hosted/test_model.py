@@ -85,3 +85,11 @@ def test_an_unlisted_model_has_no_window_or_price():
 def test_prices_are_imported_only_when_asked_for():
     code = "import sys, explorer.chat.hosted as h; h.find_model('gpt-5'); sys.exit('genai_prices' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_prompt_adds_up_the_bill_and_prices_it(o200k):
+    tokenizer = o200k()
+    prompt = tokenizer.chat({"model": "gpt-4o", "messages": [user("the fox")], "max_tokens": 100})
+    assert len(prompt) == sum(part.token_count for part in prompt.parts) == tokenizer.count("the fox") + 4 + 3
+    assert (prompt.cost(), prompt.reply_cost()) == find_model("gpt-4o").price(len(prompt), 100)
+    assert (prompt.context_window, prompt.cost(1e6)) == (128_000, len(prompt))
