@@ -9,6 +9,7 @@ from gradio_client import Client
 import explorer
 from benchmarks.harness import MB, header, milliseconds, sample, show
 from explorer.manager import Manager
+from explorer.reports.bulk import as_lists
 from explorer.reports.tokens import count_json, encoding_json
 from explorer.ui.app import launch
 
@@ -20,7 +21,7 @@ RESULTS = {"count": count_json, "tokenize": encoding_json}
 def plain_gradio(tokenizer):
     def endpoint(result):
         def answer(text: str) -> dict:
-            return result(tokenizer.encode(text))
+            return as_lists(result(tokenizer.encode(text)))
 
         return answer
 

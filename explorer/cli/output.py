@@ -1,6 +1,5 @@
 """Write results to a terminal or a pipe."""
 
-import json
 import os
 import re
 import sys
@@ -34,9 +33,14 @@ def paint(text: str, style: str) -> str:
 
 def write(text: str) -> None:
     """As UTF-8 with its line ends unchanged, whatever the locale."""
+    write_pieces([text.encode(errors="backslashreplace")])
+
+
+def write_pieces(pieces: Iterable[bytes]) -> None:
+    """Each piece is written as soon as it is made."""
     try:
         sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+        sys.stdout.buffer.writelines(pieces)
         sys.stdout.buffer.flush()
     except OSError as error:
         # Python would complain again when it flushes at exit.
@@ -51,8 +55,23 @@ def write_verbatim(text: str) -> None:
     write(printable(text, keep="\n\t") + "\n" if sys.stdout.isatty() else text)
 
 
+def write_verbatim_pieces(pieces: Iterable[bytes]) -> None:
+    if sys.stdout.isatty():
+        pieces = (printable(piece.decode().replace("\r\n", "\n"), keep="\n\t").encode() for piece in pieces)
+    write_pieces(pieces)
+
+
+def tab_separated_cell(text: str) -> str:
+    """A text for `cut` and `awk`, with its control characters and backslashes escaped."""
+    return printable(text.replace("\\", "\\\\"))
+
+
 def write_json(value: Any) -> None:
-    write(json.dumps(value, ensure_ascii=sys.stdout.isatty()) + "\n")
+    # Imported here, since --help shouldn't wait for NumPy.
+    from explorer.reports.bulk import JsonWriter
+
+    write_pieces(JsonWriter(spaced=True, ensure_ascii=sys.stdout.isatty()).pieces(value))
+    write("\n")
 
 
 def note(text: str) -> None:

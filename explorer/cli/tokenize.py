@@ -2,14 +2,17 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from functools import lru_cache
 
 from explorer.cli import output
 from explorer.cli.encoding_options import SHAPING, encode, encoding_options
 from explorer.core.encoding import Encoding
 from explorer.core.text import visible
 from explorer.core.vocabulary import KINDS, Kind
+from explorer.core.wording import counted
+from explorer.reports import bulk
 from explorer.reports.blocks import Heading
-from explorer.reports.tokens import encoding_csv, encoding_json, token_bytes, token_columns
+from explorer.reports.tokens import encoding_csv, encoding_json, encoding_table
 
 BACKGROUNDS = [f"30;48;5;{colour}" for colour in (153, 223, 157, 218, 189)]
 #: Italic, bold, or underlined, so that colour is not the only signal.
@@ -29,42 +32,54 @@ def tokenize(args: Namespace) -> None:
     if args.json:
         return output.write_json(encoding_json(encoding, model_input=shaped))
     windows = [encoding, *(encoding.overflowing if args.stride is not None else ())]
+    if args.format == "csv":
+        return output.write_verbatim_pieces(encoding_csv(windows, model_input=shaped))
     for number, window in enumerate(windows, 1):
-        if len(windows) > 1 and args.format in (None, "table"):
+        if len(windows) > 1 and args.format != "ids":
             output.write_report([Heading(f"Window {number} of {len(windows)}")])
         if args.format == "ids":
-            output.write(" ".join(map(str, window.ids.tolist())) + "\n")
-        elif args.format == "csv":
-            table = encoding_csv(window, model_input=shaped)
-            output.write_verbatim(table if number == 1 else table.partition("\n")[2])
+            output.write_pieces(_ids(window))
         elif args.format is None and output.coloured() and not shaped:
-            output.write("".join(_coloured(window)) + f"\n{output.paint(f'{len(window):,} tokens', '2')}\n")
+            output.write_pieces(piece.encode() for piece in _coloured(window))
+            output.write(f"\n{output.paint(counted(len(window), 'token'), output.STYLES['quiet'])}\n")
         else:
-            output.write(_table(window, model_input=shaped))
+            output.write_pieces(encoding_table([window], output.tab_separated_cell, "\t", "\n", model_input=shaped))
     return None
 
 
-def _table(encoding: Encoding, *, model_input: bool) -> str:
-    """Tab-separated, for `cut` and `awk`."""
-    columns = token_columns(encoding, model_input=model_input)
-    for name in ("token", "text"):
-        escaped = {text: output.printable(text.replace("\\", "\\\\")) for text in set(columns[name])}
-        columns[name] = [escaped[text] for text in columns[name]]
-    if model_input:
-        columns["word_id"] = ["" if word is None else word for word in columns["word_id"]]
-    line = "\t".join(["%s"] * len(columns)) + "\n"
-    return line % tuple(columns) + "".join([line % row for row in zip(*columns.values(), strict=True)])
+def _ids(encoding: Encoding) -> Iterator[bytes]:
+    ids = encoding.ids
+    for batch in bulk.batches(len(ids)):
+        numbers = bulk.rows([b" ", ids[batch]])
+        yield numbers if batch.start else numbers.lstrip()
+    yield b"\n"
 
 
 def _coloured(encoding: Encoding) -> Iterator[str]:
     text = next(run.source.text for run in encoding.runs if run.source)
     data, position = str(text).encode(), 0
-    per_token = zip(token_bytes(encoding), encoding.byte_offsets.tolist(), encoding.kind_codes.tolist(), strict=True)
-    for index, (raw, (start, end), code) in enumerate(per_token):
-        yield output.printable(visible(data[position:start]), keep="\n\t")
-        shown = visible(raw) if raw and start >= position else encoding.tokens[index]
-        style = BACKGROUNDS[index % len(BACKGROUNDS)] + KIND_STYLES.get(KINDS[code], "")
-        lines = output.printable(shown.replace("\n", "↵\n"), keep="\n\t").split("\n")
-        yield "\n".join(line and f"\x1b[{style}m{line}\x1b[0m" for line in lines)
-        position = max(position, end)
-    yield output.printable(visible(data[position:]), keep="\n\t")
+    spellings = encoding.tokenizer.vocabulary.spellings
+    for batch in bulk.batches(len(encoding)):
+        pieces = []
+        starts, ends = encoding.byte_offsets[batch].T.tolist()
+        tokens = zip(encoding.entries[batch].tolist(), encoding.kind_codes[batch].tolist(), starts, ends, strict=True)
+        for index, (entry, kind_code, start, end) in enumerate(tokens, batch.start):
+            if position < start:
+                pieces.append(_plain(data[position:start]))
+            has_own_text = position <= start < end
+            shown = data[start:end] if has_own_text else (spellings[entry] or "").encode()
+            pieces.append(_painted(shown, index % len(BACKGROUNDS), kind_code))
+            position = max(position, end)
+        yield "".join(pieces)
+    yield _plain(data[position:])
+
+
+def _plain(raw: bytes) -> str:
+    return output.printable(visible(raw), keep="\n\t")
+
+
+@lru_cache(maxsize=200_000)
+def _painted(raw: bytes, colour: int, kind_code: int) -> str:
+    style = BACKGROUNDS[colour] + KIND_STYLES.get(KINDS[kind_code], "")
+    lines = _plain(raw).replace("\n", "↵\n").split("\n")
+    return "\n".join(line and f"\x1b[{style}m{line}\x1b[0m" for line in lines)

@@ -20,5 +20,10 @@ def to_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return out.getvalue()
 
 
+def csv_cell(text: str) -> str:
+    """One text as `to_csv` writes it in a row of several."""
+    return to_csv([text, ""], ()).removesuffix(",\r\n")
+
+
 def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell

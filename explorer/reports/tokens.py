@@ -1,35 +1,69 @@
 """An encoding as rows, one a token."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, lru_cache
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from explorer.core.encoding import Encoding
+from explorer.core.progress import Progress, no_progress
 from explorer.core.text import visible
-from explorer.core.vocabulary import KINDS
-from explorer.reports.export import to_csv
+from explorer.core.vocabulary import KINDS, ranges
+from explorer.reports import bulk
+from explorer.reports.export import csv_cell
 
 
 def token_columns(
     encoding: Encoding, window: slice = slice(None), *, model_input: bool = False
 ) -> dict[str, list[Any]]:
     """Each column's values for the tokens in `window`. `model_input` adds word ids, type ids and attention."""
-    ids, offsets, byte_offsets = encoding.ids[window], encoding.offsets[window].T, encoding.byte_offsets[window].T
-    columns: dict[str, list[Any]] = {
-        "index": list(range(len(encoding))[window]),
-        "id": ids.tolist(),
-        "token": encoding.tokenizer.convert_ids_to_tokens(ids),
-        "text": [visible(raw) for raw in token_bytes(encoding, window)],
-        "char_start": offsets[0].tolist(),
-        "char_end": offsets[1].tolist(),
-        "byte_start": byte_offsets[0].tolist(),
-        "byte_end": byte_offsets[1].tolist(),
-        "special_tokens_mask": encoding.special_tokens_mask[window].tolist(),
-        "kind": [KINDS[code].value for code in encoding.kind_codes[window].tolist()],
-    }
-    if model_input:
-        columns["word_id"] = [None if word < 0 else word for word in encoding.word_numbers[window].tolist()]
-        columns["type_id"] = encoding.type_ids[window].tolist()
-        columns["attention_mask"] = encoding.attention_mask[window].tolist()
+    readers = _readers(encoding)
+    columns = {}
+    for name, stored in _stored_columns(encoding, window, model_input=model_input).items():
+        if name == "text":
+            columns[name] = list(map(visible, token_bytes(encoding, window)))
+        elif name in readers:
+            columns[name] = list(map(readers[name], stored.tolist()))
+        else:
+            columns[name] = stored.tolist()
     return columns
+
+
+def _stored_columns(encoding: Encoding, window: slice, *, model_input: bool) -> dict[str, NDArray[Any]]:
+    """The columns as an encoding holds them. `_readers` turns some of them into what is shown."""
+    offsets, byte_offsets = encoding.offsets[window].T, encoding.byte_offsets[window].T
+    columns: dict[str, NDArray[Any]] = {
+        "index": np.arange(*window.indices(len(encoding))),
+        "id": encoding.entries[window],
+        "token": encoding.entries[window],
+        "text": encoding.entries[window],
+        "char_start": offsets[0],
+        "char_end": offsets[1],
+        "byte_start": byte_offsets[0],
+        "byte_end": byte_offsets[1],
+        "special_tokens_mask": encoding.special_tokens_mask[window],
+        "kind": encoding.kind_codes[window],
+    }
+    if not encoding.tokenizer.has_ids:
+        del columns["id"]
+    if model_input:
+        columns["word_id"] = encoding.word_numbers[window]
+        columns["type_id"] = encoding.type_ids[window]
+        columns["attention_mask"] = encoding.attention_mask[window]
+    return columns
+
+
+def _readers(encoding: Encoding) -> dict[str, Callable[[int], Any]]:
+    """The reader of "text" gives what the vocabulary has, which the user's text may not: see `_altered`."""
+    vocabulary = encoding.tokenizer.vocabulary
+    return {
+        "token": lambda entry: vocabulary.spellings[entry] or "",
+        "text": lambda entry: visible(vocabulary.bytes_of(entry)),
+        "kind": lambda code: KINDS[code].value,
+        "word_id": lambda number: None if number < 0 else number,
+    }
 
 
 def token_bytes(encoding: Encoding, window: slice = slice(None)) -> list[bytes]:
@@ -50,28 +84,90 @@ def count_json(encoding: Encoding) -> dict[str, Any]:
 
 
 def encoding_json(encoding: Encoding, *, model_input: bool = False) -> dict[str, Any]:
+    """Its long lists are still arrays: write it with `bulk.JsonWriter`, or convert it with `bulk.as_lists`."""
+    readers = _readers(encoding)
     result: dict[str, Any] = {
         "tokenizer": encoding.tokenizer.name,
         "count": len(encoding),
-        "ids": encoding.ids.tolist(),
-        "tokens": encoding.tokens,
-        # Tuples, since a list for each token keeps the garbage collector busy for longer than all the rest takes.
-        "offsets": list(zip(*encoding.offsets.T.tolist(), strict=True)),
-        "byte_offsets": list(zip(*encoding.byte_offsets.T.tolist(), strict=True)),
-        "special_tokens_mask": encoding.special_tokens_mask.tolist(),
-        "kinds": encoding.kinds.tolist(),
+        "ids": encoding.ids if encoding.tokenizer.has_ids else None,
+        "tokens": bulk.Coded(encoding.entries, readers["token"]),
+        "offsets": encoding.offsets,
+        "byte_offsets": encoding.byte_offsets,
+        "special_tokens_mask": encoding.special_tokens_mask,
+        "kinds": bulk.Coded(encoding.kind_codes, readers["kind"]),
         "notes": list(encoding.tokenizer.info.notes),
     }
     if model_input:
         result |= {
-            "word_ids": encoding.word_ids,
-            "type_ids": encoding.type_ids.tolist(),
-            "attention_mask": encoding.attention_mask.tolist(),
+            "word_ids": bulk.Coded(encoding.word_numbers, readers["word_id"]),
+            "type_ids": encoding.type_ids,
+            "attention_mask": encoding.attention_mask,
             "overflowing": [encoding_json(window, model_input=True) for window in encoding.overflowing],
         }
     return result
 
 
-def encoding_csv(encoding: Encoding, *, model_input: bool = False) -> str:
-    columns = token_columns(encoding, model_input=model_input)
-    return to_csv(list(columns), zip(*columns.values(), strict=True))
+def encoding_csv(
+    windows: Sequence[Encoding], *, model_input: bool = False, progress: Progress = no_progress
+) -> Iterator[bytes]:
+    """One table, in pieces. `index` starts from 0 in each window, and with several a last column numbers them."""
+    return encoding_table(windows, csv_cell, ",", "\r\n", model_input=model_input, progress=progress)
+
+
+def encoding_table(
+    windows: Sequence[Encoding],
+    escape: Callable[[str], str],
+    separator: str,
+    line_end: str,
+    *,
+    model_input: bool = False,
+    progress: Progress = no_progress,
+) -> Iterator[bytes]:
+    """A header and a row for each token, in pieces. `escape` makes a cell of a text."""
+
+    def speller(read: Callable[[int], Any]) -> bulk.Spelled:
+        return bulk.Spelled(lambda code: "" if (value := read(code)) is None else escape(str(value)))
+
+    @lru_cache(maxsize=100_000)
+    def text_cell(raw: bytes) -> bytes:
+        return escape(visible(raw)).encode()
+
+    utf8_of = cache(str.encode)
+    spellers = {name: speller(read) for name, read in _readers(windows[0]).items()}
+    names = list(_stored_columns(windows[0], slice(0), model_input=model_input))
+    if len(windows) > 1:
+        names.append("window")
+    yield (separator.join(names) + line_end).encode()
+    done, total = 0, sum(map(len, windows))
+    for number, window in enumerate(windows):
+        for batch in bulk.batches(len(window)):
+            progress("Writing the tokens", done + batch.start, total)
+            stored = _stored_columns(window, batch, model_input=model_input)
+            spelled = {name: spellers[name].each(stored[name]) for name in stored.keys() & spellers.keys()}
+            for at, raw in _altered(window, batch, utf8_of):
+                spelled["text"][at] = text_cell(raw)
+            columns: dict[str, bulk.Part] = {**stored, **spelled, "window": b"%d" % number}
+            parts = [part for name in names for part in (columns[name], separator.encode())]
+            yield bulk.rows([*parts[:-1], line_end.encode()])
+        done += len(window)
+
+
+def _altered(encoding: Encoding, batch: slice, utf8_of: Callable[[str], bytes]) -> Iterable[tuple[int, bytes]]:
+    """The tokens of a batch whose text may not be what the vocabulary has, such as "The" for `the`, with that text."""
+    run_start = 0
+    for run in encoding.runs:
+        if run_start + len(run.ids) >= batch.stop:
+            break
+        run_start += len(run.ids)
+    if run_start > batch.start or not run.source or not isinstance(run.source.text, str):
+        return enumerate(token_bytes(encoding, batch))
+    vocabulary, entries = encoding.tokenizer.vocabulary, encoding.entries[batch]
+    data, (starts, ends) = utf8_of(run.source.text), encoding.byte_offsets[batch].T
+    is_altered = ends - starts != vocabulary.sizes[entries]
+    sizes = np.where(is_altered, 0, ends - starts)
+    in_text = np.frombuffer(data, np.uint8)[ranges(starts, sizes)]
+    in_vocabulary = vocabulary.byte_array[ranges(vocabulary.edges[entries], sizes)]
+    is_altered[np.searchsorted(np.cumsum(sizes), np.flatnonzero(in_text != in_vocabulary), "right")] = True
+    places = np.flatnonzero(is_altered)
+    spans = zip(places.tolist(), starts[places].tolist(), ends[places].tolist(), strict=True)
+    return ((at, data[start:end]) for at, start, end in spans)
