@@ -3,9 +3,11 @@
 import asyncio
 import inspect
 import json
+import os
 import re
 import shutil
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -14,7 +16,7 @@ import httpx
 import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
-from mcp import ClientSession
+from mcp import ClientSession, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 import explorer
@@ -26,6 +28,7 @@ from tests.support.browser import free_port
 from tests.support.installed import ROOT
 
 TEXT = 'Hello, wörld 🦊 "<s>"\r\n'
+MCP_FIELDS = {"tokenize": ["count", "ids", "offsets"], "chat": ["text", "ids"]}
 MESSAGES = [
     {"role": "user", "content": "Hello"},
     {"role": "assistant", "content": "Hi"},
@@ -90,6 +93,8 @@ def call(request, server):
             return {"error": error.message}
 
     def mcp(name, **arguments):
+        if name in MCP_FIELDS:
+            arguments["fields"] = MCP_FIELDS[name]
         result = with_mcp(server, lambda session: session.call_tool(name, arguments))
         return {"error": result.content[0].text} if result.isError else json.loads(result.content[0].text)
 
@@ -150,13 +155,57 @@ def test_the_endpoints_are_all_there_is(server, http):
     assert [event["api_name"] for event in http.get("config").json()["dependencies"]] == list(NAMES)
 
 
+def test_mcp_results_are_short_and_name_what_more_there_is(server):
+    text = "A sentence about nothing much, with 12345 in it. " * 200
+    calls = {
+        "tokenize": {"text": text},
+        "chat": {"messages": [{"role": "user", "content": text}]},
+        "compare": {"text": text},
+        "info": {},
+    }
+
+    async def work(session):
+        return {name: (await session.call_tool(name, given)).content[0].text for name, given in calls.items()}
+
+    tekken, results = explorer.load("mistral-tekken"), with_mcp(server, work)
+    assert [name for name, result in results.items() if tekken.count(result) > 600] == []
+    assert json.loads(results["tokenize"])["count"] == tekken.count(text)
+    assert "special_tokens" in json.loads(results["info"])["more"]
+
+
+def test_the_mcp_command_serves_the_same_tools_and_counts_files(bpe, tmp_path):
+    (tmp_path / "long.txt").write_text("the fox the")
+    (tmp_path / "short.txt").write_text("the")
+
+    async def run():
+        command = StdioServerParameters(command=sys.executable, args=["-m", "explorer", "mcp"], env=dict(os.environ))
+        async with stdio_client(command) as streams, ClientSession(*streams) as session:
+            await session.initialize()
+            calls = [{"paths": [str(tmp_path)]}, {"text": "the fox"}, {}]
+            results = [await session.call_tool("count", given | {"tokenizer": bpe}) for given in calls]
+            return (await session.list_tools()).tools, results
+
+    tools, (files, text, neither) = asyncio.run(run())
+    assert [tool.name for tool in tools] == list(NAMES)
+    assert [file["count"] for file in json.loads(files.content[0].text)["files"]] == [3, 1]
+    assert json.loads(text.content[0].text)["count"] == 2
+    assert neither.isError and "either text or paths" in neither.content[0].text
+
+
+def test_chat_counts_what_cannot_be_counted_as_assumed(http):
+    image = {"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}
+    body = {"messages": [{"role": "user", "content": [image]}], "fields": ["count", "is_lower_bound"]}
+    bound, assumed = (http.post("api/chat", json=body | more).json() for more in ({}, {"assume": 100}))
+    assert bound["is_lower_bound"] and assumed == {"count": bound["count"] + 100, "is_lower_bound": False}
+
+
 def test_the_manual_is_right(http):
     manual = (ROOT / "docs/api.md").read_text()
     name, body, answer = re.search(r"/api/(\w+) -d '(.*)'\n```\n\n```json\n(.*)", manual).groups()
     assert http.post(f"api/{name}", content=body).text == answer
     for name in NAMES:
         listed = re.findall(r"\w+", re.search(rf"^\| `{name}` \|(.*?)\|", manual, re.MULTILINE)[1])
-        assert ["self", *listed, "hub_token"] == list(inspect.signature(getattr(Endpoints, name)).parameters)
+        assert ["self", *listed] == list(inspect.signature(getattr(Endpoints, name)).parameters)
 
 
 def test_a_local_server_opens_paths_but_not_for_other_sites(folders):

@@ -1,8 +1,7 @@
 """The ways to the endpoints: plain HTTP, Gradio's clients, and MCP. All three meet in `Api.call`."""
 
-import inspect
 import json
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any, TypeVar
 
 import anyio
@@ -10,9 +9,8 @@ import gradio as gr
 from gradio import events
 from gradio.block_function import BlockFunction
 from gradio.server_messages import ProcessCompletedMessage
-from pydantic import TypeAdapter, ValidationError
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from explorer.core import limits
@@ -20,42 +18,21 @@ from explorer.core.errors import ExplorerError
 from explorer.core.text import decode_file, parse_json
 from explorer.manager import Manager
 from explorer.manager.jobs import unexpected
-from explorer.ui.api.endpoints import NAMES, Endpoints, Json
+from explorer.reports.bulk import JsonWriter, as_lists
+from explorer.ui.api.arguments import Endpoint
+from explorer.ui.api.endpoints import NAMES, Endpoints
 
 T = TypeVar("T")
+PIECE_BYTES = 65_536
 #: The memory of one item of a list in a result, roughly.
 BYTES_PER_ITEM = 64
 
 
-class Endpoint:
-    def __init__(self, function: Callable[..., Json]) -> None:
-        self.function = function
-        self.parameters = inspect.signature(function).parameters
-        self.types = {name: TypeAdapter(each.annotation) for name, each in self.parameters.items()}
-
-    def __call__(self, arguments: Any) -> Json:
-        """An argument that is null takes its default. No error repeats a value, which could be a token."""
-        usage = f"{self.function.__name__} takes a JSON object with {', '.join(self.parameters)}."
-        if not isinstance(arguments, dict):
-            raise ExplorerError(usage)
-        given = {name: value for name, value in arguments.items() if value is not None}
-        for name in given.keys() - self.parameters.keys():
-            raise ExplorerError(f"There is no argument {name[:40]}. {usage}")
-        for name, parameter in self.parameters.items():
-            if name not in given and parameter.default is parameter.empty:
-                raise ExplorerError(f"The argument {name} is missing. {usage}")
-            try:
-                self.types[name].validate_python(given.get(name, parameter.default), strict=True)
-            except ValidationError:
-                kind = inspect.formatannotation(parameter.annotation).replace("typing.", "")
-                raise ExplorerError(f"The argument {name} has the wrong type. Give a {kind}.") from None
-        return self.function(**given)
-
-
 class Api:
-    def __init__(self, manager: Manager) -> None:
-        endpoints = Endpoints(manager)
-        self.endpoints = {name: Endpoint(getattr(endpoints, name)) for name in NAMES}
+    def __init__(self, manager: Manager, kind: type[Endpoints] = Endpoints) -> None:
+        self.endpoints, self.tools = (
+            {name: Endpoint(getattr(kind(manager, is_brief), name)) for name in NAMES} for is_brief in (False, True)
+        )
         # Threads of its own, so that calls waiting for the Hub can't use up the ones that typing needs.
         self._threads = anyio.CapacityLimiter(limits.API_CALLS.value)
         self._calls = 0
@@ -72,21 +49,48 @@ class Api:
         finally:
             self._calls -= 1
 
+    async def as_json(self, endpoint: Endpoint, arguments: Callable[[], Any]) -> list[bytes]:
+        """A result in small pieces, so that neither making nor sending it keeps other visitors waiting."""
+        return await self.call(lambda: _packed(JsonWriter().pieces(endpoint(arguments()))))
+
+    async def call_tool(self, name: str, arguments: Any) -> str:
+        """An MCP tool's result, as JSON text."""
+        return b"".join(await self.as_json(self.tools[name], lambda: arguments)).decode()
+
     def routes(self) -> list[Route]:
         return [Route(f"/api/{name}", self._over_http(each), methods=["POST"]) for name, each in self.endpoints.items()]
 
     def _over_http(self, endpoint: Endpoint) -> Callable[[Request], Any]:
-        def answer(body: bytes) -> bytes:
-            return _json(endpoint(parse_json(decode_file(body, "The request") or "{}", "The request"))).encode()
-
         async def route(request: Request) -> Response:
             body = await request.body()
             try:
-                return Response(await self.call(lambda: answer(body)), media_type="application/json")
+                pieces = await self.as_json(endpoint, lambda: _arguments(body))
             except ExplorerError as error:
                 return Response(json.dumps({"error": str(error)}), 400, media_type="application/json")
+            headers = {"content-length": str(sum(map(len, pieces)))}
+            return StreamingResponse(_one_by_one(pieces), headers=headers, media_type="application/json")
 
         return route
+
+
+def _arguments(body: bytes) -> Any:
+    return parse_json(decode_file(body, "The request") or "{}", "The request")
+
+
+def _packed(pieces: Iterable[bytes]) -> list[bytes]:
+    """Join the small ones, since each is a write to the socket."""
+    packed = [b""]
+    for piece in pieces:
+        if len(packed[-1]) < PIECE_BYTES:
+            packed[-1] += piece
+        else:
+            packed.append(piece)
+    return packed
+
+
+async def _one_by_one(pieces: list[bytes]) -> AsyncIterator[bytes]:
+    for piece in pieces:
+        yield piece
 
 
 class ApiBlocks(gr.Blocks):
@@ -113,7 +117,11 @@ class ApiBlocks(gr.Blocks):
         # Gradio gives an MCP client str() of the result, which for a dict isn't JSON.
         is_mcp = "/gradio_api/mcp" in str(getattr(request, "url", ""))
         try:
-            result = await self.api.call(lambda: _json(endpoint(arguments)) if is_mcp else endpoint(arguments))
+            result = await (
+                self.api.call_tool(endpoint.name, arguments)
+                if is_mcp
+                else self.api.call(lambda: as_lists(endpoint(arguments)))
+            )
         except ExplorerError as error:
             raise gr.Error(str(error).encode(errors="backslashreplace").decode(), print_exception=False) from None
         self._drop_uncollected()
@@ -128,10 +136,6 @@ class ApiBlocks(gr.Blocks):
                     held += _memory(message.output.get("data"))
                     if held > limits.API_RESULTS.value:
                         message.success, message.output = False, {"error": str(limits.API_RESULTS.error())}
-
-
-def _json(result: Json) -> str:
-    return json.dumps(result, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace").decode()
 
 
 def _memory(value: Any) -> int:
