@@ -1,7 +1,9 @@
 """The `tokenizer-explorer` command."""
 
 import argparse
+import os
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
@@ -18,7 +20,7 @@ COMMANDS = {
     "decode": ("decode", "turn ids into text"),
     "info": ("info", "describe a tokenizer"),
     "chat": ("chat", "render a conversation, and show where its tokens go"),
-    "split": ("chat", "cut a text into chunks of at most N tokens"),
+    "split": ("split", "cut a text into chunks of at most N tokens"),
     "compare": ("compare", "show where two tokenizers cut a text differently"),
     "diff": ("compare", "check whether two tokenizers give the same ids"),
     "corpus": ("corpus", "measure tokenizers on your files"),
@@ -26,7 +28,10 @@ COMMANDS = {
     "vocab": ("vocab", "search a vocabulary, or check its health"),
     "extend": ("extend", "add tokens, and save the result"),
     "train": ("train", "train a new vocabulary, and save the result"),
+    "mcp": ("mcp", "serve the API's tools to an agent, over standard input and output"),
 }
+#: The exit status of a bug: sysexits.h's EX_SOFTWARE.
+CRASHED = 70
 
 
 class Parser(argparse.ArgumentParser):
@@ -39,15 +44,39 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")
     try:
+        _open_closed_streams()
         return _run(words)
     except ExplorerError as error:
-        print(f"error: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
+        print(f"error: {printable(_with_flag(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
         # The reader, such as `head`, has had enough.
         return 141
+    except SystemExit:
+        raise
+    except BaseException:
+        # Python's own status would be 1, which here means "over the limit". A Rust panic is a BaseException.
+        traceback.print_exc()
+        print("error: That is a bug in tokenizer-explorer. Please report it, with the lines above.", file=sys.stderr)
+        return CRASHED
+
+
+def _with_flag(error: ExplorerError) -> str:
+    """An error on one line, with the flag for the option that it advises."""
+    message = " ".join(str(error).splitlines())
+    if error.option is None:
+        return message
+    return f"{message.removesuffix('.')} (--{error.option.replace('_', '-')})."
+
+
+def _open_closed_streams() -> None:
+    """Python has None for a closed stream, and `print` would then send notes to standard output."""
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
+    if sys.stdout is None:
+        raise ExplorerError("Standard output is closed. Send it to a file, or to /dev/null.")
 
 
 def _run(words: list[str]) -> int:

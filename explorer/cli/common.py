@@ -11,6 +11,7 @@ from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.core.text import decode_file
 from explorer.core.tokenizer import Tokenizer
+from explorer.core.wording import shorten
 from explorer.loading import load
 from explorer.sources import DEFAULT
 
@@ -53,9 +54,9 @@ def open_tokenizer(source: str, *, split_pattern: str | None = None) -> Tokenize
     return tokenizer
 
 
-def _show_download(file: str, done: int, size: int) -> None:
+def _show_download(step: str, done: int, size: int) -> None:
     """One line that is rewritten, and gone when the file is whole."""
-    line = f"Downloading {printable(file)}: {done / limits.MB:.1f} of {size / limits.MB:.1f} MB" if done < size else ""
+    line = f"{printable(step)}: {done / limits.MB:.1f} of {size / limits.MB:.1f} MB" if done < size else ""
     print(f"\x1b[K{line}\r", end="", file=sys.stderr, flush=True)
 
 
@@ -66,7 +67,7 @@ def chosen_tokenizer(args: Namespace) -> Tokenizer:
 def given_text(args: Namespace) -> str:
     if args.text is not None and args.file is not None:
         raise ExplorerError("Both a text and --file were given. Give one of them.")
-    if args.text is None and args.file is None and sys.stdin.isatty():
+    if args.text is None and args.file is None and (sys.stdin is None or sys.stdin.isatty()):
         raise ExplorerError("There is no text. Give it as an argument, with --file, or on standard input.")
     return read_file("-" if args.file is None else args.file) if args.text is None else typed_text(args.text)
 
@@ -82,10 +83,12 @@ def typed_text(argument: str) -> str:
 
 def read_file(name: str) -> str:
     """A file's text, or standard input's for "-"."""
+    if name == "-" and sys.stdin is None:
+        raise ExplorerError("Standard input is closed. Name a file instead.")
     try:
         with sys.stdin.buffer if name == "-" else Path(name).open("rb") as reader:
             data = reader.read(limits.TEXT.value + 1)
     except OSError as error:
-        raise ExplorerError(f"{name} can't be read: {error.strerror}. Check the path.") from None
+        raise ExplorerError(f"{shorten(name, 200)} can't be read: {error.strerror}. Check the path.") from None
     limits.TEXT.check(len(data))
     return decode_file(data, "Standard input" if name == "-" else name)

@@ -6,6 +6,7 @@ from typing import Any
 from explorer.cli import common
 from explorer.core.encoding import Encoding
 from explorer.core.inputs import PADDINGS, SIDES, TRUNCATIONS
+from explorer.core.tokenizer import Tokenizer
 
 #: The options that `Tokenizer.encode` takes under the same name.
 SHAPING: dict[str, dict[str, Any]] = {
@@ -26,6 +27,10 @@ def encoding_options(parser: ArgumentParser) -> None:
     common.text_options(parser)
     common.tokenizer_options(parser)
     common.special_token_options(parser)
+    shaping_options(parser)
+
+
+def shaping_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("model inputs, with transformers' meanings")
     group.add_argument("--add-prefix-space", action=BooleanOptionalAction, help="put a space before the text, or don't")
     for name, settings in SHAPING.items():
@@ -33,11 +38,16 @@ def encoding_options(parser: ArgumentParser) -> None:
 
 
 def encode(args: Namespace) -> Encoding:
+    text = common.given_text(args)
+    return encode_text(args, common.chosen_tokenizer(args), text)
+
+
+def encode_text(args: Namespace, tokenizer: Tokenizer, text: str) -> Encoding:
     given = {name: value for name in SHAPING if (value := getattr(args, name)) is not None}
-    given["text"] = common.given_text(args)
+    given["text"] = text
     if args.is_split_into_words:
         given |= {name: given[name].split() for name in ("text", "text_pair") if name in given}
-    return common.chosen_tokenizer(args).encode(
+    return tokenizer.encode(
         add_special_tokens=args.add_special_tokens,
         split_special_tokens=args.split_special_tokens,
         add_prefix_space=args.add_prefix_space,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from explorer.cli import COMMANDS, output
+from explorer.cli import COMMANDS, common, output
 
 
 def test_count_prints_the_bare_number(command, folders):
@@ -61,6 +61,38 @@ def test_decode_undoes_tokenize(command, folders):
     assert command("decode", "-t", folders["bpe"], stdin=ids.encode()).out == "né\r\n🙂"
 
 
+def test_decode_shows_each_id_as_it_was_given(command, folders, tiny_bpe):
+    letters = [tiny_bpe.engine.token_id(letter) for letter in "the"]
+    done = command("decode", "-t", folders["bpe"], "--json", f"[INFO] label_ids: {[-100, *letters]}")
+    result = json.loads(done.out)
+    assert (done.status, result["text"], [token["id"] for token in result["tokens"]]) == (0, "the", [-100, *letters])
+    assert done.err.startswith("note: read label_ids on line 1 (4 ids: -100, ")
+    done = command("decode", "-t", folders["bpe"], "--format", "table", f"[[{letters[0]}], [99999]]")
+    assert [line.split("\t")[1:] for line in done.out.splitlines()] == [
+        ["id", "token", "text", "streamed", "kind", "mark", "row"],
+        [str(letters[0]), "t", "t", "t", "ordinary", "", "0"],
+        ["99999", "", "", "", "", "outside-vocabulary", "1"],
+    ]
+    assert done.status == 2 and "no token with id 99999" in done.err
+
+
+def test_a_crash_has_a_status_of_its_own(command, monkeypatch):
+    monkeypatch.setattr(common, "given_text", lambda args: {}["bug"])
+    done = command("tokenize", "a")
+    assert done.status == 70 and "KeyError" in done.err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+@pytest.mark.parametrize(
+    ("rest", "status", "out"),
+    [("<&-", 2, ""), ("-f - <&-", 2, ""), ("the >&-", 2, ""), ("the --max-tokens 0 2>&-", 1, "1\n")],
+)
+def test_a_closed_stream_is_no_crash(folders, rest, status, out):
+    words = ["sh", "-c", f'"$0" -m explorer count -t "$1" {rest}', sys.executable, folders["bpe"]]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (status, out) and "Traceback" not in done.stderr
+
+
 def test_info_names_roles(command, folders):
     facts = json.loads(command("info", "-t", folders["wordpiece"], "--json").out)
     assert {"token": "[PAD]", "id": 0, "roles": ["pad_token"]} in facts["special_tokens"]
@@ -80,7 +112,8 @@ def test_info_names_roles(command, folders):
         (["count", "a", "--pad-token", "\udce9"], b"", "the byte E9"),
         (["count", "a", "--bogus"], b"", "--bogus"),
         (["decode", "1", "x"], b"", "'x' is not a token id"),
-        (["decode", "99999"], b"", "no token with id 99999"),
+        (["decode"], b"[1, 2]\n[3]", "choose it by its number (--list)."),
+        (["count", "--file", "x" * 5000], b"", "name too long"),
         (["tokenise"], b"", "tokenise"),
     ],
 )
