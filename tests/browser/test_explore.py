@@ -1,11 +1,14 @@
 import csv
 import io
 import json
+import shutil
+import threading
 
 import pytest
 from playwright.sync_api import expect
 
 import explorer
+from explorer.ui.tabs.explore import typed_text
 
 HIGHLIGHTED = """(look) => [...CSS.highlights.get(`token-${look}`)].map((ends) => {
     const range = new Range();
@@ -143,17 +146,6 @@ def test_a_file_keeps_its_line_ends_and_loses_its_bom(user, tekken, tmp_path):
     assert user.count() == len(tekken.encode("one\r\ntwo\r\nx"))
 
 
-def test_pasted_ids_become_text_and_a_bad_one_is_named(user, tekken):
-    user.page.get_by_text("Import").click()
-    user.click("Paste ids")
-    user.page.get_by_role("textbox", name="Ids").fill("1, 999999")
-    expect(user.page.get_by_role("alert")).to_contain_text("no token with id 999999")
-    user.page.get_by_role("textbox", name="Ids").fill(str(tekken.encode("Hello there").ids.tolist()))
-    expect(user.page.locator("#decoded")).to_have_text("<s>Hello there")
-    user.click("Use as the text")
-    assert user.text() == "<s>Hello there"
-
-
 def test_exports_hold_every_token_and_no_formula(user, tekken):
     user.write("=1+2 é")
     user.page.get_by_text("Export").click()
@@ -161,6 +153,78 @@ def test_exports_hold_every_token_and_no_formula(user, tekken):
     user.page.get_by_text("Export").click()
     rows = list(csv.DictReader(io.StringIO(user.download("Download CSV").decode("utf-8-sig"))))
     assert [row["text"] for row in rows] == ["", "'=", "1", "'+", "2", " é"]
+
+
+def test_exports_show_progress_queue_up_and_hold_every_window(user, folders, monkeypatch):
+    go, real = threading.Event(), typed_text.encoding_json
+    monkeypatch.setattr(typed_text, "encoding_json", lambda *given, **options: go.wait(60) and real(*given, **options))
+    user.load(folders["wordpiece"])
+    user.write("a b c d e")
+    user.click("Options")
+    user.click("Pairs, truncation and padding")
+    user.page.get_by_role("textbox", name="max_length").fill("4")
+    saved = []
+    user.page.on("download", lambda download: saved.append(download))
+    for name in ("Download JSON", "Download JSON", "Download CSV"):
+        user.page.get_by_text("Export").click()
+        user.page.get_by_role("button", name=name).click()
+    expect(user.page.get_by_role("progressbar", name="Making tokens.json and tokens.json")).to_be_visible()
+    go.set()
+    while len(saved) < 3:
+        user.page.wait_for_timeout(50)
+    table = next(each for each in saved if each.suggested_filename == "tokens.csv").path().read_text("utf-8-sig")
+    rows = [(row["window"], row["text"]) for row in csv.DictReader(io.StringIO(table)) if row["text"]]
+    assert rows == [("0", "a"), ("0", "b"), ("1", "c"), ("1", "d"), ("2", "e")]
+
+
+def test_a_link_keeps_a_token_picked_in_the_second_text(user, visit):
+    user.write("first")
+    user.click("Options")
+    user.click("Pairs, truncation and padding")
+    user.write("the second text", ".editor:has([aria-label='Second text'])")
+    user.page.locator("#tokens .token", has_text="second").click()
+    user.settle()
+    user.click("Share")
+    expect(visit(user.clipboard()).page.locator("#tokens .selected")).to_have_text(" second")
+
+
+def test_go_to_a_token_a_character_and_the_end_of_the_models_length(user, folders, tmp_path):
+    folder = shutil.copytree(folders["bpe"], tmp_path / "short")
+    (folder / "tokenizer_config.json").write_text('{"model_max_length": 5001}')
+    user.load(folder)
+    user.write("".join(f"{number:04}\n" for number in range(3000)))
+    details = user.page.locator(".token-details")
+    for label, typed, fact in [("Token index", "10,000", "#10000"), ("Character offset", "12500", "12500–12501")]:
+        user.page.get_by_text("Go to").click()
+        user.page.get_by_label(label).fill(typed)
+        user.page.keyboard.press("Enter")
+        expect(details).to_contain_text(fact)
+    expect(user.page.locator("#text-input").get_by_text("2500", exact=True)).to_be_in_viewport()
+    expect(user.page.locator("#over-length")).to_contain_text("9,999 tokens over the model's length of 5,001")
+    user.click("Show where")
+    expect(user.page.locator("#tokens .selected")).to_be_in_viewport()
+    expect(user.page.locator("#text-input").get_by_text("1000", exact=True)).to_be_in_viewport()
+
+
+def test_an_example_can_be_undone(user):
+    text = "🦊 mine " * 300
+    user.write(text)
+    user.click("Emoji")
+    assert user.text().startswith("🙂")
+    user.click("Undo")
+    assert user.text() == text
+
+
+def test_the_table_shows_long_offsets_and_every_column_whole(user):
+    user.write("word " * 250_000)
+    user.click("Options")
+    user.click("Pairs, truncation and padding")
+    user.click("Table")
+    user.page.focus("#tokens")
+    user.page.keyboard.press("End")
+    expect(user.page.locator("#tokens .selected")).to_contain_text("1249999–1250000")
+    clipped = "(all) => all.filter((each) => each.scrollWidth > each.clientWidth).length"
+    assert user.page.eval_on_selector_all("#tokens, #tokens .head > *, #tokens .selected > *", clipped) == 0
 
 
 def test_half_a_surrogate_pair_is_explained_and_can_be_deleted(user):

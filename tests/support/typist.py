@@ -5,6 +5,7 @@ import time
 
 import httpx2
 
+from explorer.ui.framework.edits import apply_edit
 from explorer.ui.framework.page import action_name
 
 
@@ -38,6 +39,8 @@ class Typist:
         self.answer = self.client.post(self.url + "update", json=request).json()
         self.session, self.version = self.answer.get("session", self.session), self.answer.get("version")
         self.fields |= self.answer.get("set", {})
+        for name, edit in self.answer.get("edits", {}).items():
+            self.fields[name] = apply_edit(self.fields[name], *edit)
         if self.answer.get("resend"):
             return self.send(*actions, tab=tab)
         if self.answer.get("poll"):

@@ -4,26 +4,23 @@ import secrets
 from collections.abc import Callable
 from typing import Any
 
-from explorer import sources
 from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.manager import Manager
 from explorer.manager.jobs import unexpected
 from explorer.manager.session import Session
+from explorer.ui.framework import exports
+from explorer.ui.framework.edits import apply_edit, edit_between
 from explorer.ui.framework.nodes import Child, h, notice
-from explorer.ui.framework.page import ACTIONS, Field, Page, Shown, Tab
-from explorer.ui.widgets import header as old_header
-from explorer.ui.widgets import picker
-from explorer.ui.widgets.token_view import TokenView
+from explorer.ui.framework.page import ACTIONS, Loading, Page, Query, Shown, Tab, query_name
+
+LONG_FIELD = 1000
 
 
 class Exchange:
-    def __init__(self, manager: Manager, tabs: list[Tab], header: Tab | None = None) -> None:
+    def __init__(self, manager: Manager, tabs: list[Tab], header: Tab) -> None:
         """`header` is drawn above every tab."""
         self.manager = manager
-        if header is None:
-            default = {"tokenizer": Field([*manager.offered, sources.DEFAULT][0], is_source=True)}
-            header = Tab("header", "", old_header.header, default | old_header.FIELDS | picker.FIELDS)
         self.header = header
         self.tabs = {tab.name: tab for tab in tabs}
         self.declared = dict(header.fields)
@@ -56,7 +53,8 @@ class Exchange:
         fields = dict(session.fields if "version" in request else page.changed)
         fields |= {name: value for name, value in request.get("set", {}).items() if name in self.declared}
         for name, (start, end, inserted) in request.get("edits", {}).items():
-            fields[name] = _edited(fields.get(name, self.declared[name].default), start, end, inserted)
+            fields[name] = apply_edit(fields.get(name, self.declared[name].default), start, end, inserted)
+        in_browser = {name: value for name, value in fields.items() if name not in page.changed}
         session.fields = fields
         try:
             self.manager.make_room(session)
@@ -66,48 +64,48 @@ class Exchange:
         errors = [_act(page, *call) for call in request.get("actions", ())]
         if set(request.get("lost", ())) - set(fields):
             errors.append("A text was too large for the browser to keep, and its session has ended. Open it again.")
+        errors.append(exports.deliver(page))
         if (opened := self.tabs.get(page.effects.get("tab", ""))) is not None:
             tab, page.tab = opened, opened.name
         page.read = {"tokenizer"}
-        trees = {tab.name: _draw(page, tab.render), "header": _draw(page, self.header.render)}
-        session.data["fields shown"] = page.state(Shown).fields = page.read
+        trees = {tab.name: _draw(page, tab.render), "header": _draw(page, self._draw_header)}
+        page.state(Shown).fields = page.read
         session.version = secrets.token_hex(4)
         return {
             "session": session.id,
             "version": session.version,
             "declared": None if "version" in request else self._description,
-            "set": page.changed,
+            **_changes(page.changed, in_browser),
             "trees": trees,
             "error": next(filter(None, errors), None),
             **page.effects,
         }
 
+    def _draw_header(self, page: Page) -> Child:
+        return [self.header.render(page), exports.status(page)]
+
     def blocks(self, request: dict[str, Any]) -> dict[str, Any]:
-        """More of a token view, as it scrolls: a range of blocks, or those around a token or a place in the text."""
+        """More of a token view, as it scrolls."""
         session = self.manager.sessions.get(request["session"])
-        view = session and session.memos.get(f"view {request['view']}", (None, None))[1]
-        if not isinstance(view, TokenView):
-            return {"resend": True}
-        if "blocks" in request:
-            first, last = request["blocks"]
-            return {"blocks": view.blocks(first, last, request["held"])}
-        token = request["token"] if "token" in request else (view.tokens_at(request["unit"], request["unit"]) or [0])[0]
-        block = view.block_of(token)
-        return {"blocks": view.blocks(block - 1, block + 2, request["held"]), "token": token}
+        held = session and session.memos.get(query_name(request["view"]))
+        answer: Query | None = held[1] if held else None
+        return answer(request) if answer else {"resend": True}
 
 
-def _edited(text: str, start: int, end: int, inserted: str) -> str:
-    """Replace a range of UTF-16 units, as the browser counts them."""
-    if text.isascii():
-        return text[:start] + inserted + text[end:]
-    units, new = (each.encode("utf-16-le", "surrogatepass") for each in (text, inserted))
-    return (units[: 2 * start] + new + units[2 * end :]).decode("utf-16-le", "surrogatepass")
+def _changes(changed: dict[str, Any], in_browser: dict[str, Any]) -> dict[str, Any]:
+    """The fields that were set here: whole, or as edits of a long text that the browser has."""
+    edits = {
+        name: edit_between(in_browser[name], value)
+        for name, value in changed.items()
+        if isinstance(value, str) and isinstance(in_browser.get(name), str) and len(in_browser[name]) > LONG_FIELD
+    }
+    return {"set": {name: value for name, value in changed.items() if name not in edits}, "edits": edits}
 
 
 def _act(page: Page, name: str, *arguments: Any) -> str | None:
     try:
         ACTIONS[name](page, *arguments)
-    except picker.Loading:
+    except Loading:
         return "The tokenizer is still loading. Try again when it is ready."
     except ExplorerError as error:
         return str(error)
@@ -120,7 +118,7 @@ def _draw(page: Page, render: Callable[[Page], Child]) -> dict[str, Any]:
     """A tree; or, to stand above the last one while that is dimmed, what keeps it from being made."""
     try:
         return {"tree": h("", render(page))}
-    except picker.Loading:
+    except Loading:
         return {"blocked": h("")}
     except ExplorerError as error:
         return {"blocked": h("", notice(str(error), tone="error"))}

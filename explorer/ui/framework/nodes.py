@@ -59,7 +59,7 @@ def cancel_job(page: Page, name: str) -> None:
 
 
 def button(label: Child, function: Action, *arguments: Any, look: str = "", **attributes: Any) -> Node:
-    """`look` is "primary", "link" or "" (plain)."""
+    """`look` is "primary", "link" or "" (plain). With `data_once=True`, a double click counts as one."""
     selector = f"button.{look or 'plain'}"
     return h(selector, label, type="button", data_click=call(function, *arguments), **attributes)
 

@@ -1,6 +1,7 @@
 """One request from the page: what a tab's code reads, and what it can ask the browser to do."""
 
 import math
+import secrets
 from collections.abc import Callable, Hashable, Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,9 +19,12 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Action = Callable[..., None]
+Query = Callable[[Mapping[str, Any]], dict[str, Any]]
 ACTIONS: dict[str, Action] = {}
 #: A job that ends this soon is shown as its result, with no flash of progress.
 QUICK_SECONDS = 0.05
+#: Files that a session holds until its browser fetches them.
+MOST_DOWNLOADS = 4
 
 
 def action(function: Action) -> Action:
@@ -37,7 +41,7 @@ def action_name(function: Action) -> str:
 
 
 class Loading(Exception):
-    """A tab asked for a tokenizer that isn't there yet. The page shows progress, and renders again."""
+    """A tab asked for something that a job is still making, such as a tokenizer. The page renders again."""
 
 
 @dataclass(frozen=True)
@@ -140,13 +144,19 @@ class Page:
     def drop_memo(self, name: str) -> None:
         self.session.memos.pop(name, None)
 
-    def job(self, name: str, key: Hashable, work: Callable[[Job[T]], T], *, heavy: bool = True) -> Job[T]:
-        """Like `memo`, in the background. A new key cancels the old job. The page renders again until it ends."""
+    def job(
+        self, name: str, key: Hashable, work: Callable[[Job[T]], T], *, heavy: bool = True, wait: bool = True
+    ) -> Job[T]:
+        """Like `memo`, in the background. A new key cancels the old job. The page renders again until it ends.
+
+        With `wait`, a job gets a moment to end before the page is drawn. Turn it off if each keystroke starts one.
+        """
         job = self.session.jobs.get(name)
         if job is None or job.key != key:
             self.drop_job(name)
             job = self.session.jobs[name] = self.manager.jobs.start(key, work, heavy=heavy)
-            job.finished.wait(QUICK_SECONDS)
+            if wait:
+                job.finished.wait(QUICK_SECONDS)
         self.current_job(name)
         return job
 
@@ -160,6 +170,10 @@ class Page:
     def drop_job(self, name: str) -> None:
         if job := self.session.jobs.pop(name, None):
             job.cancelled.set()
+
+    def answer_queries(self, view: str, answer: Query) -> None:
+        """Until the next drawing, let a widget ask for more of its content without one."""
+        self.session.memos[query_name(view)] = None, answer
 
     def uploaded(self, batch: str) -> list[Path]:
         """The files of one upload. They stay until `session.delete_upload(batch)` or the session's end."""
@@ -178,8 +192,12 @@ class Page:
             self.session.delete_upload(batch)
 
     def download(self, name: str, content: str | bytes) -> None:
-        self.session.download = content.encode() if isinstance(content, str) else content
-        self.effects["download"] = name
+        """Have the browser save a file. If making it takes more than a moment, use `exports.start`."""
+        downloads, ticket = self.session.downloads, secrets.token_hex(8)
+        downloads[ticket] = content.encode() if isinstance(content, str) else content
+        for uncollected in list(downloads)[:-MOST_DOWNLOADS]:
+            downloads.pop(uncollected, None)
+        self.effects.setdefault("downloads", []).append({"name": name, "ticket": ticket})
 
     def copy(self, text: str, message: str) -> None:
         self.effects["copy"] = {"text": text, "message": message}
@@ -189,6 +207,10 @@ class Page:
 
     def open_tab(self, name: str) -> None:
         self.effects["tab"] = name
+
+
+def query_name(view: str) -> str:
+    return f"queries of {view}"
 
 
 def _state_name(kind: type, name: str) -> str:

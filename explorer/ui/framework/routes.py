@@ -65,8 +65,10 @@ def routes(exchange: Exchange) -> list[BaseRoute]:
         return as_json({"session": session.id})
 
     async def download(request: Request) -> Response:
-        session = manager.session(request.headers["x-session"])
-        content, session.download = session.download, b""
+        asked = await request.json()
+        content = manager.session(asked["session"]).downloads.pop(asked["ticket"], None)
+        if content is None:
+            raise ExplorerError("That file is no longer held. Download it again.")
         return Response(content, media_type="application/octet-stream")
 
     async def presence(request: Request) -> Response:
@@ -95,14 +97,19 @@ def routes(exchange: Exchange) -> list[BaseRoute]:
         "presence": presence,
     }
     return [
-        *(Route(f"/explorer/{name}", _guarded(endpoint), methods=["POST"]) for name, endpoint in endpoints.items()),
+        *(
+            Route(f"/explorer/{name}", with_refusals(endpoint), methods=["POST"])
+            for name, endpoint in endpoints.items()
+        ),
         Route("/explorer/plotly.js", plotly),
         Route("/explorer/static/{file}", static),
     ]
 
 
-def _guarded(endpoint: Endpoint) -> Endpoint:
-    async def guarded(request: Request) -> Response:
+def with_refusals(endpoint: Endpoint) -> Endpoint:
+    """The endpoint, answering an error with {"refused": message}."""
+
+    async def answer(request: Request) -> Response:
         try:
             return await endpoint(request)
         except ExplorerError as error:
@@ -112,4 +119,7 @@ def _guarded(endpoint: Endpoint) -> Endpoint:
         except Exception as error:
             return as_json({"refused": str(unexpected(error))}, 400)
 
-    return guarded
+    return answer
+
+
+_guarded = with_refusals

@@ -1,71 +1,67 @@
-// Draw one block of tokens as text, ids or table rows. Each cell knows which of the block's tokens it holds.
+// Draw one block of tokens as text, ids or table rows. Each cell knows which of the block's rows it holds.
 
 import { element } from "./dom.js";
 
 const COLOURS = 5;
-const HEADINGS = {
-  index: "#",
-  id: "Id",
-  token: "Token",
-  text: "Text",
-  char_start: "Characters",
-  byte_start: "Bytes",
-  special_tokens_mask: "Special",
-  kind: "Kind",
-  word_id: "Word",
-  type_id: "Type",
-  attention_mask: "Attention",
-};
+const RANGE_ENDS = { char_start: "char_end", byte_start: "byte_end" };
+const WIDENING = ["token", "text", "streamed"];
 
 export function row(block, at) {
-  const values = Object.entries(block.columns).map(([name, column]) => [name, column[at]]);
-  return { ...Object.fromEntries(values), bytes: block.bytes[at] };
+  return Object.fromEntries(Object.entries(block.columns).map(([name, column]) => [name, column[at]]));
 }
 
 // What decides a block's drawing, so that an unchanged one is kept.
-export function signature(block, mode) {
-  const content = { text: block.cells, ids: [block.columns.id, block.columns.kind], table: block.columns }[mode];
-  return JSON.stringify([mode, block.first % COLOURS, block.shades, block.badges, content]);
+export function signature({ first, cells, columns }, { mode, table }) {
+  const { id, token, kind, shade, badge, mark, number } = columns;
+  const content = { text: [cells, number.at(-1) - first], ids: [id ?? token, kind], table: [table, columns] }[mode];
+  return JSON.stringify([mode, first % COLOURS, shade, badge, mark, columns.row && columns.index, columns.row, content]);
 }
 
-const columnsOf = (block) => Object.keys(HEADINGS).filter((name) => name in block.columns);
+export const headings = (table) => table.map(([, heading]) => element("span", "", heading));
 
-export const headings = (block) => columnsOf(block).map((name) => element("span", "", HEADINGS[name]));
+// The table's grid-template-columns.
+export function widths(table) {
+  const least = (heading, width) => `${Math.max(heading.length, width) + 0.5}ch`;
+  return table.map(([name, ...sizes]) => (WIDENING.includes(name) ? `minmax(${least(...sizes)}, 1fr)` : least(...sizes))).join(" ");
+}
 
-export function draw(block, mode) {
+export function draw(block, { mode, table }) {
+  const { columns } = block;
   const host = element("div", "cells");
   const add = (cell, at, count) => {
-    const badge = block.badges?.slice(at, at + count).reduce((sum, each) => sum + each, 0);
+    const badge = columns.badge?.slice(at, at + count).reduce((sum, each) => sum + each, 0);
     if (badge) cell.dataset.badge = badge;
+    const startsRowOfBatch = columns.row && columns.index[at] === 0 && mode !== "table";
+    if (startsRowOfBatch) host.append(element("div", "batch-row", `Row ${columns.row[at]}`));
     host.append(Object.assign(cell, { at, count }));
   };
-  // A cell of several tokens is faint only if all of them are.
-  const shade = (at, count) => block.shades?.slice(at, at + count).find((each) => !each.includes("faint"));
-  const colour = (at, count = 1) => (shade(at, count) ?? block.shades?.[at]) || `colour-${(block.first + at) % COLOURS}`;
-  const { id, kind } = block.columns;
+  const classes = (look, at, count = 1) => {
+    // A cell of several tokens is faint only if all of them are.
+    const shades = columns.shade?.slice(at, at + count) ?? [];
+    const shade = shades.find((each) => !each.includes("faint")) ?? shades[0];
+    return `token ${look ?? ""} ${columns.mark?.[at] ?? ""} ${shade || `colour-${columns.number[at] % COLOURS}`}`;
+  };
   if (mode === "text") {
     for (const [at, count, text, look] of block.cells) {
-      const cell = element("span", count ? `token ${look} ${colour(at, count)}` : look, text);
+      const cell = element("span", count ? classes(look, at, count) : look, text);
       // A line break has no width of its own to colour or to point at.
       if (count && /^\n/.test(text)) cell.classList.add("break");
-      if (count > 1) cell.dataset.count = count;
+      if (count > 1) cell.dataset.count = (columns.number[at + count - 1] - columns.number[at] + 1).toLocaleString("en");
       if (look === "dropped" || look === "cut") cell.title = look === "cut" ? "Cut by truncation" : "Dropped";
       add(cell, at, count);
     }
   } else if (mode === "ids") {
-    id.forEach((value, at) => {
-      add(element("span", `token ${kind[at]} ${colour(at)}`, value), at, 1);
+    (columns.id ?? columns.token).forEach((value, at) => {
+      add(element("span", classes(columns.kind[at], at), value), at, 1);
       host.append(" ");
     });
   } else {
-    const names = columnsOf(block);
-    id.forEach((_, at) => {
+    columns.number.forEach((_, at) => {
       const values = row(block, at);
-      values.char_start += `–${values.char_end}`;
-      values.byte_start += `–${values.byte_end}`;
+      const text = (name) => (name in RANGE_ENDS ? `${values[name]}–${values[RANGE_ENDS[name]]}` : (values[name] ?? ""));
+      const look = (name) => (name === "token" && values.token ? classes(values.kind, at) : "");
       const line = element("div", "line");
-      const look = (name) => (name === "token" ? `token ${kind[at]} ${colour(at)}` : "");
-      line.append(...names.map((name) => element("bdi", look(name), values[name] ?? "")));
+      line.append(...table.map(([name]) => element("bdi", look(name), text(name))));
       add(line, at, 1);
     });
   }

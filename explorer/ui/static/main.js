@@ -3,13 +3,14 @@
 import { Chart } from "./chart.js";
 import { element, morph, widgets } from "./dom.js";
 import { Editor } from "./editor.js";
-import { download, sendMore, upload } from "./files.js";
+import { sendMore, upload } from "./files.js";
 import { editedExactly } from "./line_ends.js";
 import { Details } from "./marks.js";
+import { Picker } from "./picker.js";
 import * as store from "./store.js";
 import { Tokens } from "./tokens.js";
 
-Object.assign(widgets, { chart: Chart, editor: Editor, tokens: Tokens, details: Details });
+Object.assign(widgets, { chart: Chart, editor: Editor, picker: Picker, tokens: Tokens, details: Details });
 
 const TOAST_MS = 4000;
 const root = document.getElementById("explorer");
@@ -71,6 +72,15 @@ async function copy({ text, fragment, message }) {
   }
 }
 
+async function download({ name, ticket }) {
+  const body = JSON.stringify({ session: store.link.session, ticket });
+  const response = await fetch(store.address("download"), { method: "POST", body });
+  if (response.headers.get("content-type").includes("json")) throw new Error((await response.json()).refused);
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(element("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 store.link.views = () => {
   const views = [...(panels[store.link.tab]?.content.querySelectorAll("[data-widget=tokens]") ?? [])];
   return Object.fromEntries(views.map(({ widget }) => [widget.props.name, widget.shown()]));
@@ -89,7 +99,7 @@ store.link.onAnswer = (answer, byUser) => {
   if (answer.tab && answer.tab !== store.link.tab) openTab(answer.tab);
   if (answer.toast) toast(answer.toast);
   if (answer.copy) copy(answer.copy);
-  if (answer.download) download(answer.download).catch((error) => complain(error.message));
+  for (const each of answer.downloads ?? []) download(each).catch((error) => complain(error.message));
   if (answer.more) sendMore(answer.more, toast).catch((error) => complain(error.message));
 };
 
@@ -108,12 +118,12 @@ root.addEventListener("change", ({ target }) => {
   target.value = "";
 });
 
-root.addEventListener("click", ({ target }) => {
+root.addEventListener("click", ({ target, detail: clicks }) => {
   const button = target.closest("[data-click]");
   for (const menu of root.querySelectorAll("details.menu[open]")) {
     if (button || !menu.contains(target)) menu.open = false;
   }
-  if (!button) return;
+  if (!button || (clicks > 1 && "once" in button.dataset)) return;
   if (button.closest(".combo")) document.activeElement.blur();
   store.act(JSON.parse(button.dataset.click));
 });
@@ -127,7 +137,9 @@ root.addEventListener("keydown", (event) => {
   const holder = target.closest(".combo, .menu");
   if (key === "Enter" && target.dataset.enter && !event.isComposing) {
     store.act([...JSON.parse(target.dataset.enter), target.value]);
-    if (holder) target.blur();
+    if (!holder) return;
+    holder.open = false;
+    target.blur();
   } else if (key === "Escape" && holder) {
     holder.open = false;
     target.blur();

@@ -46,18 +46,21 @@ function fact(label, value, look = "") {
 }
 
 function describeOne(row) {
-  const parts = [fact("", `#${row.index}`), fact("id", row.id), fact("token", row.token, "literal")];
+  const parts = [fact("", `#${row.index}`)];
+  if ("id" in row) parts.push(fact("id", row.id));
+  if (row.token) parts.push(fact("token", row.token, "literal"));
   if (row.char_start < row.char_end) {
     parts.push(fact("text", row.text, "literal"), fact("characters", `${row.char_start}–${row.char_end}`));
-    parts.push(fact("bytes", row.bytes));
   }
-  return [...parts, fact("", row.kind)];
+  if (row.bytes) parts.push(fact("bytes", row.bytes));
+  if ("streamed" in row) parts.push(fact("a client receives", row.streamed || "nothing", row.streamed && "literal"));
+  return [...parts, ...[row.kind, row.mark?.replace("-", " ")].filter(Boolean).map((word) => fact("", word))];
 }
 
 function describeSeveral(rows) {
-  if (!rows.length) return [element("span", "", "Point at a token, or move the caret, to see its id and bytes.")];
+  if (!rows.length) return [element("span", "", "Point at a token to see its id and bytes.")];
   const first = rows.slice(0, MOST_DESCRIBED);
-  const parts = first.map((row) => fact(`id ${row.id}`, row.text || row.token, "literal"));
+  const parts = first.map((row) => fact("id" in row ? `id ${row.id}` : "", row.text || row.token, "literal"));
   const range = fact("", `#${rows[0].index}–${rows.at(-1).index}`);
   return [range, ...parts, ...(rows.length > first.length ? [fact("", "…")] : [])];
 }

@@ -73,7 +73,8 @@ async function exchange() {
     }
     if (version) lost = [];
     declared = answer.declared ?? declared;
-    for (const [name, value] of Object.entries(answer.set ?? {})) {
+    const applied = ([name, [start, end, inserted]]) => [name, sent[name].slice(0, start) + inserted + sent[name].slice(end)];
+    for (const [name, value] of [...Object.entries(answer.set ?? {}), ...Object.entries(answer.edits ?? {}).map(applied)]) {
       if (fields[name] === sent[name]) fields[name] = value;
       sent[name] = value;
     }

@@ -1,6 +1,6 @@
 // The token view: fetches the blocks on screen, and tracks what is pointed at and selected.
 
-import { draw, headings, row, signature } from "./cells.js";
+import { draw, headings, row, signature, widths } from "./cells.js";
 import { element } from "./dom.js";
 import { announce, listeners } from "./marks.js";
 import { Scroller } from "./scroller.js";
@@ -55,8 +55,12 @@ export class Tokens {
     // The server's selection is older than one that is still on its way there.
     const picked = props.select ? !store.isSettled() : props.count === before?.count && same(props.selected, before.selected);
     if (!picked) this.selected = props.selected;
+    if (!same(props.table, before?.table)) {
+      this.head.replaceChildren(...headings(props.table));
+      this.host.style.setProperty("--widths", widths(props.table));
+    }
     this.show(props.blocks);
-    if (props.reveal && !same(props.reveal, before?.reveal)) this.reveal(props.reveal[0], { lead: true });
+    if (props.reveal && !same(props.reveal, before?.reveal)) this.reveal(props.reveal[0]);
     if (this.selected || this.announced) this.announce("selected", this.selected);
     this.announced = Boolean(this.selected);
     this.fill();
@@ -65,11 +69,10 @@ export class Tokens {
   show(given) {
     const blocks = given.map((block) => (block.columns ? block : this.held.get(block.key)));
     if (blocks.includes(undefined)) return store.update();
-    this.head.replaceChildren(...(this.props.mode === "table" ? headings(blocks[0]) : []));
     const old = new Map(this.scroller.blocks.map((block) => [block.signature, block.node]));
     for (const block of blocks) {
-      block.signature ??= signature(block, this.props.mode);
-      block.node = old.get(block.signature) ?? draw(block, this.props.mode);
+      block.signature ??= signature(block, this.props);
+      block.node = old.get(block.signature) ?? draw(block, this.props);
       old.delete(block.signature);
       block.node.block = block;
     }
@@ -87,7 +90,8 @@ export class Tokens {
     while (this.next) {
       const [[asked, done], props, range] = [this.next, this.props, this.scroller.range];
       this.next = null;
-      const answer = await store.post("blocks", { session: store.link.session, view: props.name, held: this.hold(), ...asked }).catch(() => ({}));
+      const request = { session: store.link.session, view: props.name, held: this.hold(), ...asked };
+      const answer = await store.post("blocks", request).catch(() => ({}));
       if (answer.resend) store.update();
       grew = Boolean(answer.blocks);
       if (!answer.blocks || props !== this.props) continue;
@@ -110,8 +114,12 @@ export class Tokens {
     if (this.host.matches(":hover, :focus")) this.lead();
   }
 
+  otherView() {
+    return [...listeners].find((each) => each instanceof Tokens && each.props.name === this.props.scrollWith);
+  }
+
   lead() {
-    const other = [...listeners].find((each) => each instanceof Tokens && each.props.name === this.props.scrollWith);
+    const other = this.otherView();
     const top = other && this.cells().find((cell) => cell.offsetTop >= this.host.scrollTop && this.unitsOf(cell)[0] >= 0);
     if (top) other.follow(this.unitsOf(top)[0], top.offsetTop - this.host.scrollTop, this.host.scrollTop === 0);
   }
@@ -138,12 +146,12 @@ export class Tokens {
   }
 
   tokensOf(cell) {
-    const first = cell.parentNode.block.first + cell.at;
-    return [first, first + cell.count - 1];
+    const { number } = cell.parentNode.block.columns;
+    return [number[cell.at], number[cell.at + cell.count - 1]];
   }
 
   unitsOf(cell) {
-    const [starts, ends] = cell.parentNode.block.units;
+    const { unit_start: starts, unit_end: ends } = cell.parentNode.block.columns;
     return [starts[cell.at], ends[cell.at + cell.count - 1]];
   }
 
@@ -151,14 +159,14 @@ export class Tokens {
     return (cell) => this.tokensOf(cell)[0] <= last && this.tokensOf(cell)[1] >= first;
   }
 
-  reveal(token, { lead = false } = {}) {
+  reveal(token) {
     const scroll = () => {
       const cell = this.cells().find(this.holds([token, token]));
       if (!cell) return false;
       const { scrollTop, clientHeight } = this.host;
       const hidden = cell.offsetTop < scrollTop + this.head.offsetHeight || cell.offsetTop + 24 > scrollTop + clientHeight;
       if (hidden) this.host.scrollTop = cell.offsetTop - clientHeight / 3;
-      if (hidden && lead) this.lead();
+      if (hidden && !this.otherView()?.props.reveal) this.lead();
       return true;
     };
     if (!scroll() && token < this.props.count) {
@@ -187,19 +195,17 @@ export class Tokens {
     event.preventDefault();
     const token = Math.min(Math.max(moves[event.key], 0), this.props.count - 1);
     this.hover(null);
-    this.pick([token, token]);
+    const fold = this.cells().find((cell) => cell.matches(".folded") && this.holds([token, token])(cell));
+    this.pick(fold ? this.tokensOf(fold) : [token, token]);
   }
 
   announce(look, tokens, scroll = false) {
-    const [rows, spans] = [[], []];
+    const rows = [];
     for (const block of tokens ? this.scroller.blocks : []) {
-      const end = Math.min(tokens[1] - block.first + 1, block.bytes.length);
-      for (let at = Math.max(tokens[0] - block.first, 0); at < end; at++) {
-        rows.push(row(block, at));
-        if (block.units[0][at] >= 0) spans.push(block.units[0][at], block.units[1][at]);
-      }
+      block.columns.number.forEach((number, at) => number >= tokens[0] && number <= tokens[1] && rows.push(row(block, at)));
     }
-    const units = spans.length ? [spans[0], spans.at(-1)] : null;
+    const linked = rows.filter((each) => each.unit_start >= 0);
+    const units = linked.length ? [linked[0].unit_start, linked.at(-1).unit_end] : null;
     announce({ view: this, link: this.props.link, look, tokens, units, rows, scroll });
   }
 
