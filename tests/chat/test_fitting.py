@@ -99,6 +99,12 @@ def test_a_preference_record_loses_a_turn_from_both_of_its_conversations(chat):
     assert fitted.request == record | {"chosen": record["chosen"][2:], "rejected": record["rejected"][2:]}
 
 
+def test_an_image_in_a_column_goes_with_its_message(chat):
+    question = user([{"type": "image"}, {"type": "text", "text": "Q"}])
+    record = {"messages": [question, assistant("A"), question], "images": ["old.png", "new.png"]}
+    assert fit(chat(record, assume=0), max_tokens=1).request == {"messages": [question], "images": ["new.png"]}
+
+
 def test_fit_drops_no_more_than_it_must(chat):
     given = agent_request(tools=3, turns=12)
     fitted = fit(chat(given, context_window=5000, reserve=500))

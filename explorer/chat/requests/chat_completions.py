@@ -147,7 +147,10 @@ def _image(reader: Reader, part: Json, path: JsonPath) -> None:
     column, number = as_list(reader.body.get("images")), len(reader.images)
     if key is None and number < len(column):
         # A data set keeps its images in a column, and only a placeholder in the message.
-        reader.image(column[number], (*reader.base, "images", number))
+        column_path = (*reader.base, "images", number)
+        reader.image(column[number], column_path)
+        # Dropped with its message, so that later placeholders keep their own images.
+        reader.detail().items.append(column_path)
     else:
         reader.image(part.get(key or "image"), path, key or "image")
     reader.keys(part, path, (*IMAGE_KEYS, "type", "mimeType", "index"))

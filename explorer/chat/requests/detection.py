@@ -112,6 +112,9 @@ def _shape_of_messages(body: Json, items: list[Any]) -> Shape:
         return Shape.OLLAMA
     if settings & BEDROCK_KEYS or any(_is_bedrock_block(block) for block in blocks):
         return Shape.BEDROCK
+    has_only_bare_texts = bool(blocks) and len(contents) == len(messages) and all(list(b) == ["text"] for b in blocks)
+    if has_only_bare_texts and keys == {"role", "content"} and settings <= {"messages", "system"}:
+        return Shape.BEDROCK
 
     has_openai_messages = (
         not keys <= {"role", "content", "clear_at", "output_config"}

@@ -8,7 +8,7 @@ from explorer.chat.requests.paths import JsonPath, value_at, with_values
 from explorer.chat.requests.request import Request, Shape
 from explorer.chat.requests.spelling import CHAT_COMPLETIONS, SPELLINGS, Spelling
 from explorer.chat.requests.tools import is_tool
-from explorer.chat.requests.values import as_list, as_object
+from explorer.chat.requests.values import as_list, as_name, as_object
 from explorer.core.errors import ExplorerError
 
 #: The shapes that take one text in place of a list of messages, and a list just as well.
@@ -111,8 +111,8 @@ def with_tools_added(request: Request, tools: Sequence[Json]) -> Any:
     own = setting(request, ["tools"])
     if isinstance(own, str | dict):
         own = SPELLINGS[request.shape].tools([function_of(tool) for tool in request.conversation.tools or []])
-    names = {function_of(tool).get("name") for tool in request.conversation.tools or []}
-    added = [function for function in map(function_of, tools) if function.get("name") not in names]
+    names = {as_name(function_of(tool).get("name")) for tool in request.conversation.tools or []}
+    added = [function for function in map(function_of, tools) if as_name(function.get("name")) not in names]
     if not added:
         return request.source
     return with_setting(request, ["tools"], [*as_list(own), *SPELLINGS[request.shape].tools(added)])

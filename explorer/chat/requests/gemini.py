@@ -70,8 +70,7 @@ def read(reader: Reader, items: Any, path: JsonPath) -> None:
     body = Node(reader.body, reader.base)
     holders = [body, body["config"], body["generation_config"]]
     if system := _setting(holders, "system_instruction"):
-        with reader.item("system", None):
-            reader.detail().items.append(system.path)
+        with reader.item("system", system.path, is_listed=False):
             _parts(reader, system["parts"] or system)
     follows_part = False
     for content in Node(items, path).each():

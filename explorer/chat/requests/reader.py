@@ -56,7 +56,8 @@ class Reader:
         self.prompt_messages: int | None = None
         self.is_plain_text = False
         self._role = ""
-        self._item: JsonPath | None = None
+        self._item: JsonPath = ()
+        self._is_listed = False
         self._item_count = 0
         self._is_open = False
         self._in_result = False
@@ -80,10 +81,11 @@ class Reader:
         return role
 
     @contextmanager
-    def item(self, role: str, path: JsonPath | None, *, joins: bool = False) -> Iterator[None]:
+    def item(self, role: str, path: JsonPath, *, joins: bool = False, is_listed: bool = True) -> Iterator[None]:
         """Read one item, which gives at least one message. With `joins`, it goes on with the last one of its role."""
-        self._role, self._item, before = role, path, len(self.messages)
-        if path is not None:
+        self._role, self._item, self._is_listed = role, path, is_listed
+        before = len(self.messages)
+        if is_listed:
             self._item_count += 1
         self._is_open = joins and bool(self.messages) and self.messages[-1]["role"] == role
         if self._is_open:
@@ -96,8 +98,7 @@ class Reader:
     def system(self, given: Any, path: JsonPath, read_block: ReadBlock) -> None:
         """A system prompt that is given beside the list of messages."""
         if given not in (None, "", []):
-            with self.item("system", None):
-                self.detail().items.append(path)
+            with self.item("system", path, is_listed=False):
                 self.content(given, path, read_block)
 
     def is_reading(self, role: str) -> bool:
@@ -122,8 +123,8 @@ class Reader:
         self._add_origin()
 
     def _add_origin(self) -> None:
-        if self._item is not None:
-            self.details[-1].items.append(self._item)
+        self.details[-1].items.append(self._item)
+        if self._is_listed:
             self.origins[-1].append(self._item_count - 1)
 
     # Content
@@ -280,7 +281,8 @@ class Reader:
     def skip(self, path: JsonPath, why: str, kind: UncountedKind = "other") -> None:
         message = None
         if self._role:
-            if not self.details or self._item not in self.details[-1].items[-1:]:
+            # It goes with the item's latest message, and makes one only if the item has none yet.
+            if not self.details or self.details[-1].items[-1] != self._item:
                 self.message()
             message = len(self.messages) - 1
         self.uncounted.append(Uncounted(place_of(path), why, kind, message))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from explorer import ExplorerError
 from explorer.chat.requests import editing, read_request
 from explorer.chat.requests.image_editing import add_image, replace_image, resized
-from explorer.chat.requests.paths import span_of
+from explorer.chat.requests.paths import span_of, with_values
 from tests.support.chats import assistant, tool, user
 from tests.support.sdk_types import conforms, request_type
 from tests.support.vendor_requests import REMOTE, STEPS, WRITERS, image_file, vendor_request
@@ -129,3 +129,21 @@ def test_a_span_slices_its_value_from_the_text(value, indent, data):
         start, end = span_of(text, path)
         assert json.loads(text[start:end]) == value
     assert span_of(text, (*path, "absent")) is None
+
+
+def paths_in(value, path=()):
+    steps = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    return [found for step in steps for found in [(*path, step), *paths_in(value[step], (*path, step))]]
+
+
+@given(st.sampled_from(list(WRITERS)), st.sampled_from([None, 1, "x", [], {}, [[1]], {"type": []}, [{}]]), st.data())
+def test_a_request_with_a_wrong_value_anywhere_is_edited_or_refused(shape, wrong, data):
+    source = vendor_request(shape, [STEPS, []])
+    source = with_values(source, {data.draw(st.sampled_from(paths_in(source))): wrong})
+    try:
+        request = read_request(source)
+    except ExplorerError:
+        return
+    assert editing.with_texts_changed(request, str) == source
+    for index in range(len(request.details)):
+        assert editing.without_message(request, index) != source
