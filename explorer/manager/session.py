@@ -58,7 +58,6 @@ class Session:
     jobs: dict[str, Job[Any]] = field(default_factory=dict)
     #: What `Page.state` keeps: each state with the key that it was made for, or None.
     data: dict[str, Any] = field(default_factory=dict)
-    download: bytes = b""
     #: Files that the page is about to fetch, by ticket.
     downloads: dict[str, bytes] = field(default_factory=dict)
     uploaded_bytes: int = 0
@@ -67,7 +66,7 @@ class Session:
     @property
     def memory(self) -> int:
         characters = sum(len(value) for value in list(self.fields.values()) if isinstance(value, str))
-        return BYTES_PER_CHARACTER * characters + len(self.download) + sum(map(len, list(self.downloads.values())))
+        return BYTES_PER_CHARACTER * characters + sum(map(len, list(self.downloads.values())))
 
     @property
     def has_work(self) -> bool:
@@ -106,7 +105,7 @@ class Session:
                 self.data.pop(name, None)
 
     def empty(self) -> None:
-        self.fields, self.version, self.download, self.downloads = {}, None, b"", {}
+        self.fields, self.version, self.downloads = {}, None, {}
         self.forget_results()
 
     def close(self) -> None:

@@ -16,7 +16,8 @@ from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.manager import Manager
 from explorer.manager.hosting import bypass_proxy, is_hosted
-from explorer.ui.api import Api, ApiBlocks
+from explorer.ui.api import Api
+from explorer.ui.api.gradio_clients import ApiBlocks
 from explorer.ui.framework.exchange import Exchange
 from explorer.ui.framework.guard import Guard
 from explorer.ui.framework.page import Field, Tab
@@ -35,7 +36,7 @@ def panel(name: str) -> gr.HTML:
     return gr.HTML(name, html_template="<div></div>", js_on_load=script, apply_default_css=False)
 
 
-def build(tabs: list[Tab], api: Api) -> gr.Blocks:
+def build(tabs: list[Tab], api: Api) -> ApiBlocks:
     blocks = ApiBlocks(title="Tokenizer Explorer", analytics_enabled=False, fill_width=True)
     with blocks:
         with gr.Column(elem_id="explorer"):
@@ -99,11 +100,10 @@ def launch(
             footer_links=["api"],
             favicon_path=STATIC / "icon.svg",
             theme=gr.themes.Base(primary_hue="indigo", neutral_hue="zinc", **fonts),
-            head='<link rel="stylesheet" href="explorer/static/style.css">'
-            '<link rel="stylesheet" href="explorer/static/picker.css">',
+            head='<link rel="stylesheet" href="explorer/static/style.css">',
             app_kwargs={
                 "routes": [*routes(exchange), *picker_search.routes(manager), *api.routes()],
-                "middleware": [Middleware(Guard, hosted=manager.hosted)],
+                "middleware": [Middleware(Guard, hosted=manager.hosted), blocks.middleware],
             },
         )
     except OSError:

@@ -1,6 +1,5 @@
-// Files to and from the server's session.
+// Files to the server's session.
 
-import "./picker.js";
 import * as store from "./store.js";
 
 const FIRST_SLICE = 16_000_000;
@@ -43,10 +42,4 @@ async function needed(files) {
 export async function sendMore(batch, say) {
   const [chosen, slice] = sliced.get(batch) ?? [];
   if (sliced.delete(batch)) await upload(chosen, say, slice);
-}
-
-export async function download(name) {
-  const href = URL.createObjectURL(await (await send("download")).blob());
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

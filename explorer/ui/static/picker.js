@@ -1,6 +1,6 @@
 // The list under a tokenizer's box, which the server draws for what is typed; and dropping a folder on the box.
 
-import { morph, widgets } from "./dom.js";
+import { morph } from "./dom.js";
 import * as store from "./store.js";
 
 const PAUSE_MS = 350;
@@ -136,5 +136,3 @@ function remember(source) {
     // An embedding page may forbid storage.
   }
 }
-
-widgets.picker = Picker;

@@ -25,7 +25,7 @@ def header(page: Page) -> Child:
         tokenizer = None
     is_open = page["info_open"]
     about = tokenizer is not None and button(
-        _summary(tokenizer, page["tokenizer"]),
+        _summary(tokenizer, picker.label(page.session, page["tokenizer"])),
         set_field,
         "info_open",
         not is_open,

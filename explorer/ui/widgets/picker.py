@@ -15,7 +15,19 @@ from explorer.ui.framework.nodes import Child, Node, button, call, h, notice, pr
 from explorer.ui.framework.page import Field, Loading, Page, action
 from explorer.ui.widgets.picker_holdings import OWN, fields_using, held, keep, label, load, load_upload, loaded
 
-__all__ = ["FIELDS", "OWN", "Loading", "is_settled", "keep", "load", "loaded", "picker", "picker_status", "tokenizer"]
+__all__ = [
+    "FIELDS",
+    "OWN",
+    "Loading",
+    "is_settled",
+    "keep",
+    "label",
+    "load",
+    "loaded",
+    "picker",
+    "picker_status",
+    "tokenizer",
+]
 
 FIELDS = {"hub_token": Field("", keep="never"), "split_pattern": Field("")}
 #: The tables that offsets need are built this long after a load, once its first result has been drawn.

@@ -20,7 +20,7 @@ from explorer.manager.session import Session
 from explorer.sources import installed, layout, uploads
 from explorer.sources.hub_search import HubSearch
 from explorer.ui.framework.nodes import Node, call, h, upload_button
-from explorer.ui.framework.routes import _guarded, as_json
+from explorer.ui.framework.routes import as_json, with_refusals
 from explorer.ui.widgets import picker
 from explorer.ui.widgets.picker_holdings import label
 
@@ -58,7 +58,7 @@ def _route(name: str, answer: Callable[[Json], Json]) -> Route:
         body = await request.body()
         return await anyio.to_thread.run_sync(lambda: as_json(answer(json.loads(body))), limiter=threads)
 
-    return Route(f"/explorer/{name}", _guarded(endpoint), methods=["POST"])
+    return Route(f"/explorer/{name}", with_refusals(endpoint), methods=["POST"])
 
 
 class PickerSearch:
