@@ -4,14 +4,16 @@ import json
 import random
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 import explorer
-from benchmarks.harness import MB, header, news, real_files, sample, show
+from benchmarks.harness import MB, header, news, prose, real_files, sample, show
 from explorer.analysis.corpus import measure
 from explorer.analysis.documents import Corpus
 from explorer.analysis.languages import languages
@@ -31,13 +33,24 @@ OURS = """
 import json, sys, time
 import psutil
 import explorer
-from explorer.analysis.corpus import measure
-from explorer.analysis.documents import Corpus
+from explorer import Corpus, measure
 
 tokenizer, process, sizes = explorer.load(sys.argv[1]), psutil.Process(), []
 start = time.perf_counter()
-(stats,) = measure([tokenizer], Corpus(sys.argv[2]), progress=lambda _: sizes.append(process.memory_info().rss))
+(stats,) = measure([tokenizer], Corpus(sys.argv[2]), progress=lambda *_: sizes.append(process.memory_info().rss))
 print(json.dumps([time.perf_counter() - start, stats.tokens, max(sizes)]))
+"""
+# The limit: the engine's ids alone, with the documents already in memory.
+ENGINE_ALONE = """
+import sys, time
+import explorer
+from explorer.analysis.documents import parts
+
+tokenizer, batches = explorer.load(sys.argv[1]), list(parts(explorer.Corpus(sys.argv[2])))
+start = time.perf_counter()
+for batch in batches:
+    tokenizer.engine.encode_batch(batch)
+print(time.perf_counter() - start)
 """
 THEIR_COUNT = """
 import itertools, time
@@ -62,18 +75,35 @@ answer = [time.perf_counter() - start, sum(map(len, trained(request["unseen"])["
 
 
 def documents(size):
-    text, rng = sample("mixed", min(size, 5 * MB)), random.Random(0)
-    while size > 0:
-        start = rng.randrange(len(text))
-        yield (document := text[start : start + rng.randrange(200, 4000)])
-        size -= len(document.encode())
+    """Real code and text, each passage once: the news in 128 languages, then the files of the installed packages."""
+    rng, seen = random.Random(0), set()
+    for text in chain(map("\n".join, news().values()), [prose()], installed_texts()):
+        start = 0
+        while start < len(text) and size > 0:
+            document = text[start : (start := start + rng.randrange(200, 4000))]
+            if document not in seen:
+                seen.add(document)
+                size -= len(document.encode())
+                yield document
+        if size <= 0:
+            return
+    raise SystemExit("The installed packages have too little text. Install the development tools.")
+
+
+def installed_texts():
+    folders = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib")]
+    for file in sorted(
+        {file for folder in folders for kind in ("py", "md", "rst") for file in folder.rglob(f"*.{kind}")}
+    ):
+        yield file.read_text(encoding="utf-8", errors="ignore")
 
 
 def counts(scratch):
     small, large = scratch / "10.jsonl", scratch / "100.jsonl"
-    for path, size in ((small, 10 * MB), (large, 100 * MB)):
-        with path.open("w", encoding="utf-8") as out:
-            out.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in documents(size))
+    lines = [json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in documents(100 * MB)]
+    random.Random(0).shuffle(lines)
+    small.write_text("".join(lines[::10]), encoding="utf-8")
+    large.write_text("".join(lines), encoding="utf-8")
     memory = []
     header()
     for name in ("llama-3.1", "gemma3", "bert-uncased"):
@@ -85,6 +115,8 @@ def counts(scratch):
         theirs, expected = in_reference(THEIR_COUNT, request)
         assert tokens == expected, (name, tokens, expected)
         show(f"corpus with loss, 100 MB, {name}", seconds * 1000, "transformers, counts only", theirs * 1000, "10×")
+        alone = float(subprocess.check_output([sys.executable, "-c", ENGINE_ALONE, folder, large]))
+        show(f"the engine's ids alone, {name}", alone * 1000, "transformers, counts only", theirs * 1000, "none")
         memory.append(f"Peak memory, {name}: {low / MB:,.0f} MB on 10 MB, {high / MB:,.0f} MB on 100 MB.")
     return memory
 

@@ -8,8 +8,8 @@ from typing import Any
 from explorer.analysis.corpus.lengths import LongDocuments
 from explorer.analysis.corpus.stats import Stats, rank_key, share
 from explorer.analysis.documents import FileReading, notes_on
+from explorer.analysis.documents.streams import UnreadableFile
 from explorer.analysis.languages import Cost, Languages
-from explorer.core.errors import ExplorerError
 from explorer.core.text import visible
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.wording import counted
@@ -52,7 +52,10 @@ class Ranking:
     def of(cls, tokenizers: Sequence[Tokenizer], stats: Sequence[Stats], readings: Sequence[FileReading]) -> "Ranking":
         notes = notes_on(readings)
         if not stats[0].documents:
-            raise ExplorerError(" ".join(["The corpus has no text.", *notes, "Check the files and the column."]))
+            error = UnreadableFile(" ".join(["The corpus has no text.", *notes, "Check the files and the column."]))
+            if table := next((each for each in readings if each.columns), None):
+                error.path, error.columns = table.file.path, table.columns
+            raise error
         return cls(sorted(zip(tokenizers, stats, strict=True), key=lambda row: rank_key(row[1])), readings, notes)
 
 

@@ -46,6 +46,7 @@ LAYOUTS = {
     "a title": [["Reviews, 2024; all of them"], [], HEADER, *BODY],
     "a padded title": [["Text", "", ""], ["Made by", "us", ""], ["", "", ""], HEADER, *BODY],
     "a title over an unusual name": [["Reviews", "", ""], ["id", "review", "label"], *BODY],
+    "a title that is a usual name": [["Review", "", ""], ["id", "feedback", "label"], *BODY],
     "a name of its own": [["id", "feedback", "label"], *BODY],
     "empty rows": [[], HEADER, [], *BODY[:2], ["", "", ""], *BODY[2:], [], []],
     "empty columns": [["", *row, "", ""] for row in [HEADER, *BODY]],

@@ -222,7 +222,7 @@ def test_files_are_drawn_by_size_and_a_click_opens_one(user, tab, tmp_path):
         (tmp_path / name).write_bytes(text.encode())
     (tmp_path / "old.txt").write_bytes(b"caf\xe9")
     user.click("Files")
-    expect(tab).to_contain_text("this program's own files")
+    expect(tab).to_contain_text("This is a sample.")
     add_path(user, tmp_path)
     total = sum(map(explorer.load("mistral-tekken").count, texts.values()))
     expect(tab.locator("#files-total")).to_have_text(f"at least {total}")

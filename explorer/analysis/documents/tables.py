@@ -116,10 +116,10 @@ def _layout(lines: Iterator[str], separator: str, names: set[str], *, is_wanted:
     first_full = next(row for row in rows if _last_filled(row) >= last_column or row is rows[-1])
     after_gap = [row for above, row in pairwise(rows[:TITLE_ROWS]) if row.line > above.line + 1]
     candidates = [first_full, *(row for row in after_gap if _last_filled(row) >= last_column)]
-    # A header that leaves its last columns unnamed.
-    candidates += [row for row in rows[:TITLE_ROWS] if row.line < first_full.line and len(row.cells) >= width]
-    if is_wanted and separator == NO_SEPARATOR:
-        candidates += rows[:TITLE_ROWS]
+    if is_wanted:
+        # The user's word finds a header that leaves its last columns unnamed, or a lone one right under its title.
+        above = [row for row in rows[:TITLE_ROWS] if row.line < first_full.line and len(row.cells) >= width]
+        candidates += rows[:TITLE_ROWS] if separator == NO_SEPARATOR else above
     named = next((row for row in candidates if names.intersection(map(name_key, row.cells))), None)
     header = named or first_full
     if separator == NO_SEPARATOR:

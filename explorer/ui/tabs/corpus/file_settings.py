@@ -149,6 +149,18 @@ def set_for_kind(page: Page, field: str, entry: str, target: str) -> None:
         set_option(page, field, entry, _kind(target), option, value)
 
 
+def reset_button(page: Page, field: str) -> Child:
+    """The way out of an error that a setting caused and that names no file."""
+    if any(each.field == field for each in _settings(page)):
+        return button("Reset the files' settings", reset, field)
+    return None
+
+
+@action
+def reset(page: Page, field: str) -> None:
+    page["corpus_file_settings"] = [list(each) for each in _settings(page) if each.field != field]
+
+
 @dataclass
 class Chosen:
     """The file whose settings are shown."""
@@ -194,7 +206,8 @@ def _how(reading: FileReading) -> str:
 
 
 def _first_documents(reading: FileReading) -> Node:
-    return h("", (h("", cell(Literally(text))) for text in reading.first_documents))
+    # On a narrow screen the table scrolls sideways, so that each document stays on one line.
+    return h("", (h("", cell(Literally(text))) for text in reading.first_documents), style="width: max-content")
 
 
 @action

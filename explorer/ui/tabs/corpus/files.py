@@ -6,6 +6,7 @@ from pathlib import Path
 
 from explorer.analysis.documents import SMALL_BYTES
 from explorer.analysis.files import FileCounts, FoundFile, SkippedFile, count_files, find_files, read_text
+from explorer.analysis.languages import SAMPLE
 from explorer.core.errors import ExplorerError
 from explorer.core.wording import counted
 from explorer.manager.jobs import Job
@@ -19,9 +20,8 @@ from explorer.ui.widgets.report import report
 from explorer.ui.widgets.table import Column, report_table, table
 
 FIELDS = {"corpus_exclude": Field("", keep="reload"), "corpus_skipped_open": Field(False, keep="reload")}
-#: What is shown until the user adds files: this program's own code.
-SAMPLE = Path(__file__).parents[3]
-SAMPLE_NOTE = "These are this program's own files. Add yours to see which of them fill a context."
+OWN_CODE = Path(__file__).parents[3]
+SAMPLE_NOTE = "This is a sample. Add your own files to see which of them fill a context."
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,9 @@ def _job(page: Page) -> Job[Counted]:
     tokenizer, paths = picker.tokenizer(page), _named_paths(page)
     exclude = [pattern for pattern in map(str.strip, page["corpus_exclude"].split(",")) if pattern]
     if not paths:
-        paths, exclude = {SAMPLE.name: SAMPLE}, [*exclude, "__pycache__"]
+        # A shared server's code may have been changed in ways that aren't for its visitors to read.
+        sample = SAMPLE if page.manager.hosted else OWN_CODE
+        paths, exclude = {sample.name: sample}, [*exclude, "__pycache__"]
 
     def work(job: Job[Counted]) -> Counted:
         job.report("Listing files")

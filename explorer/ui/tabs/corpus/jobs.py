@@ -48,7 +48,9 @@ def status(page: Page, job: Job[Any], view: str, *, field: str = "corpus_files",
     controls = None
     if isinstance(job.error, UnreadableFile) and job.error.path:
         controls = file_settings.controls(page, field, job.error.path, job.error.columns)
-    return notice(h("p", str(job.error)), controls, row(start_again), tone="error")
+    return notice(
+        h("p", str(job.error)), controls, row(start_again, file_settings.reset_button(page, field)), tone="error"
+    )
 
 
 def read_again_button(page: Page, view: str, field: str = "corpus_files") -> Child:

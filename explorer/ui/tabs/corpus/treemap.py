@@ -41,7 +41,7 @@ def treemap(counts: FileCounts, click: str) -> Node:
         "tiling": {"pad": 1},
         "pathbar": {"visible": False},
     }
-    layout = {"height": 450, "margin": {"l": 0, "r": 0, "t": 0, "b": 0}}
+    layout = {"height": 450, "margin": {"l": 0, "r": 0, "t": 0, "b": 0}, "uniformtext": {"minsize": 10, "mode": "hide"}}
     return chart("corpus treemap", "Each file's and folder's share of the tokens", [trace], layout, click=click)
 
 
