@@ -97,10 +97,12 @@ def tokenizers_row(page: Page) -> Child:
     if picked := picker.taken(page, "corpus_picked"):
         include(page, picked)
     names = {source: tokenizer.name for source, tokenizer in told_apart(picker.loaded(page)).items()}
-    chips = [_chip(names.get(source, source), remove_tokenizer, source) for source in others(page)]
-    current = h(
-        "span.chip", h("span", names.get(page["tokenizer"], page["tokenizer"])), title="Chosen at the top of the page"
-    )
+
+    def name(source: str) -> str:
+        return picker.label(page.session, names.get(source, source))
+
+    chips = [_chip(name(source), remove_tokenizer, source) for source in others(page)]
+    current = h("span.chip", h("span", name(page["tokenizer"])), title="Chosen at the top of the page")
     box = picker.picker(page, "corpus_picked", "Add a tokenizer", id="corpus-tokenizer", placeholder="Add a tokenizer")
     return [
         row(_label("Tokenizers"), current, chips, box, undo.offer(page, "corpus_tokenizers"), key="tokenizers"),

@@ -22,10 +22,10 @@ T = TypeVar("T")
 def on_tokenizers(page: Page, view: str, key: Hashable, work: Callable[[Job[T], list[Tokenizer]], T]) -> Job[T]:
     """A view's job, on all the chosen tokenizers."""
     current, others = picker.tokenizer(page), inputs.others(page)
-    first = {page["tokenizer"]: current}
+    first = {picker.label(page.session, page["tokenizer"]): current}
 
     def load_and_work(job: Job[T]) -> T:
-        chosen = first | {source: picker.load(page, source) for source in others}
+        chosen = first | {picker.label(page.session, source): picker.load(page, source) for source in others}
         return work(job, list(told_apart(chosen).values()))
 
     return page.job(f"corpus {view}", (key, current, others), load_and_work)
@@ -35,6 +35,7 @@ def run(job: Job[Any], work: Callable[..., T], tokenizers: list[Tokenizer], *, i
     """`work(progress=...)` in a process of its own, unless starting one would take longer than the work."""
     if is_small and not any(tokenizer.engine.is_slow for tokenizer in tokenizers):
         return work(progress=job.report)
+    job.take_long_turn()
     return worker.run(work, time=limits.CORPUS_TIME, memory=limits.CORPUS_MEMORY, progress=job.report)
 
 

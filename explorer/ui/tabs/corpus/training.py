@@ -60,6 +60,7 @@ def start(page: Page) -> None:
         raise ExplorerError("Training needs files and a vocabulary size. Give both.")
 
     def work(job: Job[Trained]) -> Trained:
+        job.take_long_turn()
         return Trained(source, picker.keep(page, train(original, selection.corpus(), size, progress=job.report)))
 
     page.job("corpus train", object(), work)
