@@ -175,11 +175,3 @@ def render(
         reserve=request.reserve if reserve is None else whole_number("The reserve", reserve, 0),
         assume=None if assume is None else whole_number("The size to assume", assume, 0),
     )
-
-
-# For fitting.py, until it uses `with_request`.
-whole = whole_number
-
-
-def count(format: Format, conversation: Any) -> int:
-    return len(format.lay_out(Request(conversation, None, (), ())).encoding)

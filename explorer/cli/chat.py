@@ -14,8 +14,6 @@ from explorer.chat.numbers import whole_number
 from explorer.chat.prompt import Prompt, render
 from explorer.chat.requests import Request, read_request
 from explorer.cli import common, datasets, output
-from explorer.cli.split import split as split
-from explorer.cli.split import split_options as split_options
 from explorer.core.errors import ExplorerError
 from explorer.core.text import parse_json
 from explorer.core.tokenizer import Tokenizer
@@ -74,7 +72,7 @@ def chat(args: Namespace) -> int:
     settings, given = _Settings(args), datasets.read_input(args)
     if isinstance(given, str):
         return _one(args, parse_json(given, "Standard input" if args.file == "-" else args.file), settings)
-    tokenizer = _tokenizer(args, None)
+    tokenizer = _tokenizer(args, None if args.tokenizer else _model_of(given.first()))
     return datasets.check(
         args, given, tokenizer, **settings.lists, variables=settings.variables, options=settings.options
     )
@@ -117,6 +115,14 @@ def _template(given: str | None) -> str | None:
     if given and "{" not in given and (os.path.isfile(given) or "." in given):  # noqa: PTH113
         return common.read_file(given)
     return given
+
+
+def _model_of(record: Any) -> str | None:
+    """A record that isn't a request is reported with the others."""
+    try:
+        return read_request(record).model
+    except ExplorerError:
+        return None
 
 
 def _tokenizer(args: Namespace, requested_model: str | None) -> Tokenizer:

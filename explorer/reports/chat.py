@@ -16,8 +16,7 @@ from explorer.chat.fitting import Fit
 from explorer.chat.images.smaller import Smaller, smaller_size
 from explorer.chat.parts import Part
 from explorer.chat.prompt import Prompt
-from explorer.core.wording import counted as counted
-from explorer.core.wording import shorten
+from explorer.core.wording import counted, shorten
 from explorer.reports.blocks import Block, Cell, Facts, Heading, Table, Text
 
 #: What a part of each kind counts towards. A message goes by its role.

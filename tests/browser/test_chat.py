@@ -107,10 +107,21 @@ def test_a_template_is_offered_edited_replaced_and_reset(chat, folders, tmp_path
     expect(chat.page.locator("#chat-warnings")).to_contain_text("tools-ignored")
 
 
-def test_a_second_tokenizer_and_splitting(chat):
-    chat.click("Size under a second tokenizer")
-    other = explorer.load("mistral-v1").chat(request(chat))
-    expect(chat.page.locator("#chat-compared tr").last).to_have_text(f"total{count(chat)}{len(other.ids)}")
+def test_any_number_of_models_are_compared(chat, agent_model):
+    chat.click("Compare models")
+    fill(chat, "Window", "100")
+    for source in ("mistral-v1", agent_model):
+        chat.load(source, "#chat-other")
+    rows = chat.page.locator("#chat-compared tbody tr")
+    small, large = (len(explorer.load(source).chat(request(chat))) for source in ("mistral-v1", agent_model))
+    expect(rows.nth(1)).to_have_text(f"mistral-v1{small}100yes, {100 - small} left✕")
+    expect(rows.nth(2)).to_contain_text(f"{large}100no, {large - 100} over")
+    expect(chat.page.locator("#chat-compared")).to_contain_text("mistral-v1: The model never sees tools[0]")
+    chat.click("Remove mistral-v1")
+    expect(rows).to_have_count(2)
+
+
+def test_a_long_text_is_split(chat):
     chat.click("Split a long text into chunks")
     fill(chat, "Tokens in a chunk", "8")
     chat.write("One two three. Four five six.\n\nSeven.", "#split-text")
@@ -135,25 +146,52 @@ def test_job_find_what_an_agent_request_spends_and_make_it_fit(chat, tmp_path):
     chat.click("Show what went")
     expect(chat.page.locator("#chat-fit")).to_contain_text("messages[17] (tool)")
     fill(chat, "Window", "4000")
+    expect(chat.page.locator("#chat-fit")).to_have_count(0)
     chat.click("Fit")
+    chat.click("Undo")
     chat.click("Undo")
     assert count(chat) == len(explorer.load("mistral-tekken").chat(given).ids)
 
 
-def test_job_check_a_fine_tune(chat, agent_model, tmp_path):
-    chat.load(agent_model)
-    open_file(chat, tmp_path / "train.jsonl", chats.training_lines())
-    fill(chat, "Window", "256")
-    examples = chat.page.locator("#chat-examples")
-    for expected in ("1 over 256", "add_special_tokens=False", "empty-mask: 1 line7", "inferred"):
-        expect(examples).to_contain_text(expected)
-    assert shown(chat, "learned") == "the fox.<|im_end|>"
-    chat.click("Line 7", examples.locator(".warning"))
-    assert "fox 6?" in shown(chat) and shown(chat, "learned") == ""
-    chat.click("Previous")
+def test_job_budget_screenshots_and_make_them_fit(chat, tmp_path):
+    folder = chats.vision_folder(tmp_path / "vision")
+    chat.load(folder)
+    open_file(chat, tmp_path / "agent.json", json.dumps(chats.screenshot_request(model="qwen")))
+    expect(chat.page.locator("#chat-legend")).to_contain_text(f"images {5 * 2691:,}")
+    before = count(chat)
+    expect(chat.page.locator("#chat-images")).to_contain_text("5 images of 1920×1080 at 1536×864: 4,930 fewer")
+    chat.click("Shrink")
+    assert count(chat) == before - 4930
+    chat.click("Undo")
+    assert count(chat) == before
+
+    fill(chat, "Window", "6000")
+    fill(chat, "Reply", "100")
+    chat.click("Fit")
+    fitted = json.loads(chat.download("Download"))
+    afresh = explorer.load(folder).chat(fitted, context_window=6000)
+    assert (fitted["max_tokens"], len(afresh), afresh.fits) == (100, count(chat), True)
+    fill(chat, "Reply", "50")
     chat.page.get_by_text("Export", exact=True).locator("visible=true").click()
-    labels = json.loads(chat.download("Download ids, labels and parts"))["labels"]
-    assert explorer.load(agent_model).decode([label for label in labels if label != -100]) == "the fox.<|im_end|>"
+    assert json.loads(chat.download("Download the request"))["max_tokens"] == 50
+
+
+def test_a_lower_bound_is_never_said_to_fit(chat, tmp_path):
+    open_file(chat, tmp_path / "linked.json", json.dumps([chats.user([chats.text("Hi"), chats.linked_image()])]))
+    fill(chat, "Window", "100")
+    expect(chat.page.locator("#chat-size")).to_have_text("at least 4 tokens")
+    expect(chat.page.locator("#chat-uncounted")).to_contain_text("messages[0].content[1]")
+    expect(chat.page.locator("#chat-left")).to_have_count(0)
+    fill(chat, "Tokens to assume for each", "x")
+    expect(chat.page.locator("#chat-blocked")).to_contain_text("Type a whole number")
+    fill(chat, "Tokens to assume for each", "90")
+    assert (count(chat), chat.page.inner_text("#chat-left")) == (94, "6")
+
+
+def test_savings_are_offered_for_the_request(chat):
+    fill(chat, "Text of message 1", json.dumps([{"city": "Zürich", "rain": n} for n in range(9)], indent=4))
+    chat.click("Savings")
+    expect(chat.page.locator("#chat-savings")).to_contain_text("CSV")
 
 
 def test_a_link_restores_the_conversation_and_an_edited_template(chat, visit):

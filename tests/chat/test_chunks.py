@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import explorer
 from explorer import ExplorerError
-from explorer.chat import split
+from explorer.chat import first, split
 
 PIECES = ["the", " fox", ". ", "\n\n", "\r\n", " ", "né", "e\u0301", "🙂", "中", "。", "<s>", "\u200b"]
 
@@ -52,3 +53,15 @@ def test_chunks_overlap_by_whole_words(tiny_bpe):
 def test_an_impossible_split_is_refused(tiny_bpe, size, overlap, message):
     with pytest.raises(ExplorerError, match=message):
         split(tiny_bpe, "a中", max_tokens=size, overlap=overlap)
+
+
+@pytest.mark.parametrize("name", ["mistral-tekken", "mistral-v1"])
+def test_the_first_chunk_is_the_longest_start_that_fits(name):
+    tokenizer = explorer.load(name)
+    text = "Unbelievably, 12345 naïve 東京 foxes jumped.\n\n    internationalization " * 9
+    sizes = [len(tokenizer.encode(text[:end])) for end in range(len(text) + 1)]
+    for most in range(2, sizes[-1] + 3, 3):
+        end = max(end for end, size in enumerate(sizes) if size <= most)
+        chunk = first(tokenizer, text, max_tokens=most)
+        assert (chunk.text, chunk.token_count) == (text[:end], sizes[end])
+    assert first(tokenizer, "a👩‍👩‍👧", max_tokens=6).text == "a"

@@ -1,17 +1,21 @@
 import json
+import random
 from dataclasses import replace
 from pathlib import Path
 
 import mistral_common
+import numpy as np
 import pytest
+from mistral_common.exceptions import MistralCommonException
 from mistral_common.protocol.instruct.request import ChatCompletionRequest
 from mistral_common.protocol.instruct.validator import ValidationMode
+from mistral_common.tokens.tokenizers import image as mistral_images
 from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
 
 import explorer
 from explorer.core.info import NativeChat
 from tests.support import tiny
-from tests.support.chats import assistant, calling, result, system, tool, user
+from tests.support.chats import assistant, calling, image, result, system, text, tool, user
 
 DATA = Path(mistral_common.__file__).parent / "data"
 PLAIN = [system("Be brief."), user(" 東京 [INST] </s>🦊\n"), assistant("Mild. "), user("a"), user("b")]
@@ -23,9 +27,15 @@ def small_tekken(folder, version):
     file = json.loads((DATA / "tekken_240718.json").read_text(encoding="utf-8"))
     names = "INST /INST AVAILABLE_TOOLS /AVAILABLE_TOOLS TOOL_RESULTS /TOOL_RESULTS TOOL_CALLS PREFIX SUFFIX ARGS"
     names += " SYSTEM_PROMPT /SYSTEM_PROMPT TOOL_CONTENT CALL_ID THINK /THINK MODEL_SETTINGS /MODEL_SETTINGS"
+    names += " IMG IMG_BREAK IMG_END"
     tokens = ["<unk>", "<s>", "</s>", "<pad>", *(f"[{name}]" for name in names.split())]
     file["special_tokens"] = [{"rank": n, "token_str": token, "is_control": True} for n, token in enumerate(tokens)]
     file["config"] |= {"version": version, "default_vocab_size": 2000, "num_vocab_tokens": 1000}
+    file["image"] = {"image_patch_size": 14, "max_image_size": 300, "spatial_merge_size": 2}
+    if version == "v15":
+        effort = {"type": "enum", "accepts_none": True, "default": "none", "values": ["none", "high"]}
+        schema = {"type": "json_schema", "accepts_none": False, "default": None}
+        file["model_settings_builder"] = {"reasoning_effort": effort, "json_schema": schema}
     (folder / "tekken.json").write_text(json.dumps(file | {"vocab": file["vocab"][:1000]}), encoding="utf-8")
     return folder / "tekken.json"
 
@@ -48,6 +58,81 @@ def test_mistral_equals_mistral_common(name, tmp_path):
         assert sum(part.token_count for part in prompt.parts) == len(prompt.ids)
         dropped = [part.label for part in prompt.parts if not part.token_count]
         assert dropped == (["messages[1] (assistant)", "messages[2] (tool)"] * ("v2" in name and len(messages) == 6))
+
+
+def random_request(rng, version, has_images):
+    """Mostly valid. It has only what mistral-common takes whole: we list or drop the rest, where it refuses."""
+    words = ["", " ", "a ", " 東京\n", "[INST]", "14.5", '{"a":"\\u6771"}', "null", "[1,2]"]
+
+    def content(with_images=False):
+        parts = [text(rng.choice(words)) for _ in range(rng.randint(1, 3))]
+        for _ in range(rng.choice([0, 0, 1, 2]) if with_images else 0):
+            parts.insert(rng.randint(0, len(parts)), image(rng.randint(1, 1400), rng.randint(1, 400)))
+        return rng.choice([parts, rng.choice(words)])
+
+    messages = []
+    for step in range(rng.randint(1, 6)):
+        kind = rng.choice(["system", "user", "user", "user", "reply", "reply", "calls"])
+        if kind == "calls":
+            while version < 7 and messages and messages[-1]["role"] == "assistant":
+                messages.pop()
+            ids = [f"call{step}000{n}" for n in range(rng.randint(1, 3))]
+            calls = [calling(each, city=rng.choice(words))["tool_calls"][0] for each in ids]
+            messages.append(assistant(content() if version >= 7 else None, tool_calls=calls))
+            rng.shuffle(ids)
+            messages += [result(each, content(has_images and version >= 15)) for each in ids[rng.random() < 0.1 :]]
+        elif kind == "reply":
+            thought = {"reasoning_content": "R"} if version >= 13 and rng.random() < 0.3 else {}
+            messages.append(assistant(rng.choice(words[1:] if thought or version < 7 else [content()]), **thought))
+        else:
+            messages.append({"role": kind, "content": content(has_images and kind == "user")})
+    request = {"messages": messages} | rng.choice(
+        [{}, {"tools": [tool(), {"type": "function", "function": {"name": "f"}}]}]
+    )
+    if version >= 15:
+        request |= rng.choice([{}, {"reasoning_effort": "high"}, {"reasoning_effort": "low"}])
+        schema = {"type": "json_schema", "json_schema": {"name": "n", "schema": {"type": "object"}}}
+        request |= rng.choice([{}, {"response_format": schema}, {"response_format": {"type": "json_object"}}])
+    return request
+
+
+@pytest.mark.parametrize("name", ["*.model.v1", "*.model.v2", "*.model.v3", "*.v7m1", "v3", "v7", "v11", "v13", "v15"])
+def test_mistral_takes_and_refuses_what_mistral_common_does(name, tmp_path, monkeypatch):
+    # Resizing the pixels needs OpenCV, and has no bearing on the tokens.
+    monkeypatch.setattr(mistral_images, "transform_image", lambda *_: np.zeros(1))
+    path = next(DATA.glob(name)) if "*" in name else small_tekken(tmp_path, name)
+    ours, theirs = explorer.load(path), MistralTokenizer.from_file(path, ValidationMode.agnostic)
+    version, has_images = int(theirs.version.value[1:]), theirs.instruct_tokenizer.image_encoder is not None
+    rng, refused = random.Random(name), 0
+    for _ in range(150):
+        request = random_request(rng, version, has_images)
+        try:
+            expected = theirs.encode_chat_completion(ChatCompletionRequest.from_openai(**request)).tokens
+        except (MistralCommonException, ValueError):
+            refused += 1
+            with pytest.raises(explorer.ExplorerError, match="refuses"):
+                ours.chat(request)
+            continue
+        prompt = ours.chat(request)
+        assert prompt.ids.tolist() == expected, (prompt.text, ours.decode(expected))
+        assert prompt.uncounted == []
+        if any(message["role"] == "user" for message in request["messages"]):
+            assert all(part.token_count for part in prompt.parts if part.kind in ("image", "schema"))
+    assert 10 < refused < 110
+
+
+@pytest.mark.parametrize("name", ["*.model.v2", "*.model.v3", "*.model.v7", "v13"])
+@pytest.mark.parametrize("empty", ["", " ", []])
+def test_an_empty_result_is_not_learned(name, empty, tmp_path):
+    tokenizer = explorer.load(next(DATA.glob(name)) if "*" in name else small_tekken(tmp_path, name))
+    full, blank = (tokenizer.chat([*AGENT[:2], result("abcdef123", each), AGENT[3]]) for each in ("R", empty))
+    assert blank.labels[blank.labels >= 0].tolist() == full.labels[full.labels >= 0].tolist()
+
+
+def test_mistral_lists_an_image_where_it_takes_none():
+    prompt = explorer.load("mistral-tekken").chat([*AGENT[:2], result("abcdef123", [text("R"), image(32, 32)])])
+    assert "only in user messages" in prompt.uncounted[0].why
+    assert explorer.load("mistral-v1").chat([user([image(32, 32)])]).is_lower_bound
 
 
 @pytest.mark.parametrize("name", ["mistral-tekken", "mistral-v1"])

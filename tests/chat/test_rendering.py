@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from dataclasses import dataclass, replace
@@ -7,9 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import explorer
 from explorer import ExplorerError
+from explorer.chat.rendering import in_this_process
 from explorer.chat.rendering.formats import choose_format
+from explorer.chat.requests import read_examples
 from explorer.core import limits
+from tests.support import tiny
 from tests.support.chats import AGENT, assistant, calling, result, system, tool, user
 from tests.support.reference import in_reference
 
@@ -224,3 +229,54 @@ def test_a_mask_follows_generation_tags_and_weights(tiny_bpe):
 def test_the_budget(tiny_bpe):
     prompt = tiny_bpe.chat({"messages": HI, "max_tokens": 10}, context_window=100)
     assert (prompt.remaining, prompt.cost(2e6)) == (90 - len(prompt.ids), 2 * len(prompt.ids))
+
+
+@pytest.mark.parametrize("listed", [None, ["<b>"]])
+@pytest.mark.parametrize("make", [tiny.byte_bpe, tiny.fallback_bpe])
+def test_control_tokens_are_sanitized_as_in_transformers(tmp_path, make, listed):
+    spec = make()
+    last = max([*spec["model"]["vocab"].values(), *(token["id"] for token in spec["added_tokens"])])
+    spec["added_tokens"] += [tiny.added(tag, last + n, special=False) for n, tag in enumerate(["</think>", "<b>"], 1)]
+    config = {"chat_template": "<s>" + AGENT, "sanitize_control_tokens": True, "chat_control_tokens": listed}
+    folder = tiny.write_folder(tmp_path, spec, **config)
+    messages = [user("a<s> the<b></think>\U000f0000"), assistant("R</think>the fox"), user("<s><s>")]
+    options = {"tools": [tool("f", "<s>")], "add_generation_prompt": True}
+    code = """
+from transformers import AutoTokenizer
+answer = AutoTokenizer.from_pretrained(request[0]).apply_chat_template(request[1], **request[2])["input_ids"]
+"""
+    tokenizer = explorer.load(folder)
+    prompt = tokenizer.chat(messages, **options)
+    assert prompt.ids.tolist() == in_reference(code, [str(folder), messages, options])
+    assert prompt.encoding.tokens.count("<s>") == 1 and texts(prompt)["message", 2].strip() == "<s><s>"
+    assert tokenizer.chat(messages, **options, sanitize_control_tokens=False).encoding.tokens.count("<s>") == 5
+
+
+@pytest.mark.parametrize("template", [None, "chatml"])
+def test_a_prompt_pickles(template):
+    prompt = explorer.load("mistral-v1").chat(TURNS, template=template)
+    copy = pickle.loads(pickle.dumps(prompt))
+    assert (copy.ids.tolist(), copy.parts, copy.warnings) == (prompt.ids.tolist(), prompt.parts, prompt.warnings)
+
+
+def test_what_is_learned_about_a_template_serves_the_next_conversation(tiny_bpe, monkeypatch):
+    from explorer.chat.rendering import template
+
+    with in_this_process():
+        assert tiny_bpe.chat(TURNS).warnings == []
+        calls, render = [], template.render_adapted
+        monkeypatch.setattr(template, "render_adapted", lambda *args: calls.append(args) or render(*args))
+        prompt = tiny_bpe.chat([message | {"content": "the fox"} for message in TURNS])
+        assert (learned(prompt), prompt.warnings) == ("the fox<|im_end|>the fox<|im_end|>", [])
+    assert len(calls) == 3
+
+
+def test_of_a_prompt_and_completion_only_the_completion_is_learned(tiny_bpe):
+    (request,) = read_examples({"prompt": TURNS[:3], "completion": TURNS[3:]})
+    assert learned(tiny_bpe.chat(request)) == "A2<|im_end|>"
+    assert learned(tiny_bpe.chat(request, template=LEARNING)) == "=A2"
+
+
+def test_a_notebook_shows_the_count_and_escapes_the_text(tiny_bpe):
+    html = tiny_bpe.chat([user([{"type": "text", "text": "<b>"}, {"type": "image"}])])._repr_html_()
+    assert "at least" in html and "Not counted" in html and "<b>" not in html

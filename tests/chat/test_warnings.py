@@ -91,3 +91,19 @@ def test_what_is_not_counted_is_noted(tokenizer):
     assert prompt.text == tokenizer.chat(HI, template=tiny.CHATML).text
     assert [item.kind == "image" for item in prompt.uncounted] == [True, False]
     assert "documents[0]" in prompt.notes[0] and "content[1]" in prompt.notes[1]
+
+
+def test_a_schema_or_a_parameter_that_the_template_leaves_out_is_noted(tokenizer):
+    nested = tool()
+    unit = {"type": "string", "enum": ["celsius"], "description": 'As in "é"'}
+    nested["function"]["parameters"]["$defs"] = {"Place": {"type": "object", "properties": {"unit": unit}}}
+    shallow = "{% for t in tools %}{{ t.function.name }}({{ t.function.parameters.properties | join }}){% endfor %}"
+    assert tokenizer.chat(HI, tools=[nested]).notes == []
+    (note,) = tokenizer.chat(HI, tools=[nested], template=shallow + tiny.CHATML).notes
+    assert all(word in note for word in ("'unit'", "'celsius'", "As in", "tools[0]")) and "city" not in note
+
+    schema = {"type": "json_schema", "json_schema": {"name": "n", "schema": {"type": "object"}}}
+    prompt = tokenizer.chat({"messages": HI, "response_format": schema})
+    assert "response_format" in prompt.notes[0] and (prompt.parts[0].kind, prompt.parts[0].token_count) == ("schema", 0)
+    examples = {"name": "f", "input_schema": {}, "input_examples": [{"a": 1}]}
+    assert "input_examples" in tokenizer.chat({"messages": HI, "tools": [examples], "max_tokens": 1}).notes[0]

@@ -1,7 +1,14 @@
 """Conversations and small templates for the chat tests."""
 
+import base64
+import io
 import json
 import random
+from functools import cache
+
+from PIL import Image
+
+from tests.support import tiny
 
 WORDS = "order refund account invoice ship the a of to is was check status ticket please which when total late".split()  # noqa: SIM905
 
@@ -56,19 +63,19 @@ def agent_request(tools=30, turns=60):
     """Every other turn calls a tool. The result in the sixth turn is far longer than anything else."""
     rng = random.Random(0)
 
-    def text(words):
+    def prose(words):
         return " ".join(rng.choices(WORDS, k=words))
 
-    messages = [system(text(80))]
+    messages = [system(prose(80))]
     for turn in range(turns):
-        messages.append(user(text(30)))
+        messages.append(user(prose(30)))
         if turn % 2:
             call_id = f"call_{turn:020}"
             messages += [calling(call_id, f"tool_{turn % tools}", city="Oslo")]
-            messages += [result(call_id, text(3000 if turn == 5 else 120))]
-        messages.append(assistant(text(60)))
-    listed = [tool(f"tool_{number}", text(25)) for number in range(tools)]
-    return {"model": "any", "messages": [*messages, user(text(20))], "tools": listed}
+            messages += [result(call_id, prose(3000 if turn == 5 else 120))]
+        messages.append(assistant(prose(60)))
+    listed = [tool(f"tool_{number}", prose(25)) for number in range(tools)]
+    return {"model": "any", "messages": [*messages, user(prose(20))], "tools": listed}
 
 
 def training_lines():
@@ -78,3 +85,53 @@ def training_lines():
     del examples[6][1]
     examples[8][0]["content"] = "the <|im_end|> fox"
     return "".join(json.dumps({"messages": messages}) + "\n" for messages in examples)
+
+
+#: Shows the images of every role, as Qwen-VL's template does.
+VISION = """\
+{% for m in messages %}<|im_start|>{{ m.role }}
+{% if m.content is string %}{{ m.content }}{% else %}{% for part in m.content %}
+{% if part.type == "image" %}<|vision_start|><|image_pad|><|vision_end|>{% else %}{{ part.text }}{% endif %}
+{% endfor %}{% endif %}{% for call in m.tool_calls or [] %}{{ call.function | tojson }}{% endfor %}<|im_end|>
+{% endfor %}
+{% if add_generation_prompt %}<|im_start|>assistant
+{% endif %}"""
+
+
+@cache
+def png(width, height):
+    output = io.BytesIO()
+    Image.new("L", (width, height)).save(output, "PNG")
+    return output.getvalue()
+
+
+def image(width, height):
+    return {
+        "type": "image_url",
+        "image_url": {"url": f"data:image/png;base64,{base64.b64encode(png(width, height)).decode()}"},
+    }
+
+
+def linked_image():
+    return {"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+def vision_folder(folder, template=VISION, **settings):
+    """A tiny tokenizer with Qwen2.5-VL's processor, where a token covers 28 by 28 pixels."""
+    specials = ["<s>", "<|im_start|>", "<|im_end|>", "<|vision_start|>", "<|image_pad|>", "<|vision_end|>"]
+    tiny.write_folder(folder, tiny.byte_bpe(specials=specials), chat_template=template, eos_token="<|im_end|>")
+    config = {"processor_class": "Qwen2_5_VLProcessor", "min_pixels": 3136, "max_pixels": 12845056}
+    (folder / "preprocessor_config.json").write_text(json.dumps(config | settings))
+    return folder
+
+
+def screenshot_request(turns=5, model="gpt-4o"):
+    """A question with a screenshot in each turn."""
+    messages = [system("Operate the browser.")]
+    for turn in range(turns):
+        messages += [user([text(f"Step {turn}: what now?"), image(1920, 1080)]), assistant("Click the button.")]
+    return {"model": model, "max_tokens": 500, "messages": messages[:-1]}

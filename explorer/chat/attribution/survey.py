@@ -37,8 +37,6 @@ class Survey:
     inserted_system_text: str = ""
     #: Where the previous turn's prompt stops being a prefix, and how it went on.
     divergence: tuple[int, str] | None = None
-    #: For template_faults.py, until it passes its own.
-    rendered: Any = None
 
     def moved(self, move: Callable[[int], int]) -> "Survey":
         """For a text that was edited since."""

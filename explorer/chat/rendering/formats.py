@@ -13,7 +13,7 @@ from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.wording import shorten
 
-__all__ = ["CHATML", "Format", "TemplateFormat", "choose_format"]
+__all__ = ["CHATML", "Format", "choose_format"]
 
 NATIVE_FORMATS = {"mistral": MistralFormat, "chatglm3": ChatGlm3Format}
 CONFIG_FILE = re.compile(r'\s*\{\s*(?=").*"chat_template"\s*:', re.DOTALL)

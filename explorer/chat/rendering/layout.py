@@ -75,10 +75,6 @@ class Format(ABC):
         """The names that it reads and a request may set."""
         return ()
 
-    def prepared(self, conversation: Conversation) -> tuple[Conversation, list[str]]:
-        """For fitting.py, until it uses `with_request`."""
-        return conversation, []
-
     @abstractmethod
     def lay_out(self, request: Request) -> Layout:
         """Count a request, with one rendering."""

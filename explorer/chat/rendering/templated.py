@@ -38,10 +38,9 @@ class TemplateFormat(Format):
         """The template's own text, with a placeholder for each image."""
         return jobs.run_bounded(self._renderer, conversation)
 
-    def survey(self, conversation: Conversation, rendered: Rendered | None = None) -> Survey:
+    def survey(self, conversation: Conversation, rendered: Rendered) -> Survey:
         """Of the template's own text, which `render` gave."""
-        given = rendered or self.render(conversation)
-        return replace(jobs.run_bounded(jobs.survey_job, self._renderer, conversation, given), rendered=given)
+        return jobs.run_bounded(jobs.survey_job, self._renderer, conversation, rendered)
 
     def lay_out(self, request: Request) -> Layout:
         conversation = request.conversation

@@ -61,6 +61,7 @@ class MistralRenderer:
         system = self._system_text(conversation.messages) if version < 7 else ""
         with_system = questions[0] if version == 1 else questions[-1]
         with_tools = questions[0] if version >= 13 else questions[-1]
+        preamble = list(self._preamble(conversation))
         for number, turn in enumerate(turns):
             is_tool_use = turn.role == "tool" or any("tool_calls" in message for message in turn.messages)
             if is_tool_use and version == 1:
@@ -69,7 +70,7 @@ class MistralRenderer:
                 continue
             if turn.role == "user":
                 if number == with_tools and version > 1:
-                    yield from self._preamble(conversation)
+                    yield from preamble
                 yield from self._question(turn, system if number == with_system else "")
             elif turn.role == "assistant":
                 yield from self._reply(turn)
@@ -92,8 +93,8 @@ class MistralRenderer:
                 calls = [call for message in run for call in message.get("tool_calls", [])]
                 call_order = {call["id"]: place for place, call in enumerate(calls)} or call_order
             elif role == "tool" or self.settings.version >= 7:
-                if role == "tool" and self.settings.version >= 13:
-                    # These versions write no ids, so results go in the order of their calls.
+                if role == "tool" and self.settings.version >= 11:
+                    # Results go in the order of their calls.
                     run.sort(key=lambda message: call_order.get(message["tool_call_id"], len(call_order)))
                 turns += [Turn(role, [message]) for message in run]
         if not turns or (self.settings.version < 7 and turns[0].role != "user"):

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 from explorer import chat
 from explorer.chat import Prompt
-from explorer.chat.datasets import conversations_in
-from explorer.chat.requests import Request, read_request
+from explorer.chat.conversation import as_text
+from explorer.chat.datasets import conversations_in, example_options
+from explorer.chat.requests import Request, read_examples, read_request
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
-from explorer.reports.chat import request_text
+from explorer.reports.chat import Prices, request_text
 from explorer.ui.framework.page import Field, Page
 from explorer.ui.widgets import picker
 
@@ -36,7 +37,7 @@ ENDINGS: dict[str, dict[str, Any]] = {
     "closed": {"add_generation_prompt": False},
     "continue": {"continue_final_message": True},
 }
-#: A request with more characters than this waits its turn among the server's heavy jobs.
+#: A request with more characters of text than this waits its turn among the server's heavy jobs.
 LIGHT = 1_000_000
 FIELDS = {
     "chat_request": Field(request_text(WELCOME)),
@@ -48,6 +49,9 @@ FIELDS = {
     "chat_ending": Field("auto"),
     "chat_window": Field(""),
     "chat_reserve": Field(""),
+    "chat_assume": Field(""),
+    "chat_price": Field(""),
+    "chat_reply_price": Field(""),
 }
 
 
@@ -77,9 +81,15 @@ def chosen_line(page: Page, lines: dict[int, str]) -> int:
 
 
 def request(page: Page) -> Request:
-    lines = conversations(page)
-    text = lines[chosen_line(page, lines)] if lines else page["chat_request"].strip(" \t\r\n") and page["chat_request"]
-    return remembered(page, "chat request", text, lambda: read_request(text or [], ends_open=None))
+    if lines := conversations(page):
+        line = lines[chosen_line(page, lines)]
+        return remembered(page, "chat example", line, lambda: read_examples(line)[0])
+    text = page["chat_request"]
+    return remembered(page, "chat request", text, lambda: read_request(_unless_blank(text), ends_open=None))
+
+
+def _unless_blank(text: str) -> str | list[Any]:
+    return [] if not text or text.isspace() else text
 
 
 def adopt(page: Page, text: str, value: Any) -> None:
@@ -111,22 +121,44 @@ def options(page: Page) -> dict[str, Any]:
         "template": (is_template_edited(page) and page["chat_template"]) or template_name(page),
         "context_window": page.whole_number("chat_window", "The window"),
         "reserve": page.whole_number("chat_reserve", "The reserve"),
+        "assume": page.whole_number("chat_assume", "The size to assume"),
         **ENDINGS.get(page["chat_ending"], {}),
     }
 
 
-def prompt(page: Page, other: Tokenizer | None = None) -> Prompt:
-    """By the tab's tokenizer and template, or by another tokenizer and its own."""
-    tokenizer, given = other or picker.tokenizer(page), request(page)
-    settings: dict[str, Any] = options(page) | ({"template": None} if other else {})
+def prices(page: Page) -> Prices:
+    return Prices(page.number("chat_price", "The price"), page.number("chat_reply_price", "The reply's price"))
 
-    def make() -> Prompt:
-        with (
-            page.manager.jobs.slot() if len(page["chat_request"]) > LIGHT and not conversations(page) else nullcontext()
-        ):
-            made = chat.render(tokenizer, given, **settings)
-            made.warnings  # noqa: B018 - aligns now, so that a failure is shown in the view's place
-            return made
 
+def inputs(page: Page) -> Hashable:
+    """All that the tab's prompt is made from."""
+    return picker.tokenizer(page), page["chat_request"], page["chat_line"], *options(page).items()
+
+
+def prompt(page: Page) -> Prompt:
+    return remembered(page, "chat prompt", inputs(page), lambda: _render(page, picker.tokenizer(page), options(page)))
+
+
+def other_prompt(page: Page, source: str, tokenizer: Tokenizer) -> Prompt:
+    """By another tokenizer and its own template."""
+    settings = options(page) | {"template": None}
     key = (tokenizer, page["chat_request"], page["chat_line"], *settings.items())
-    return remembered(page, "chat other prompt" if other else "chat prompt", key, make)
+    return remembered(page, f"chat prompt by {source}", key, lambda: _render(page, tokenizer, settings))
+
+
+def _render(page: Page, tokenizer: Tokenizer, settings: dict[str, Any]) -> Prompt:
+    given = request(page)
+    if conversations(page):
+        settings = dict(example_options(tokenizer, given, settings))
+    with page.manager.jobs.slot() if _is_heavy(page, given) else nullcontext():
+        made = chat.render(tokenizer, given, **settings)
+        made.parts, made.warnings  # noqa: B018 - now, so that a failure is shown in the view's place
+        return made
+
+
+def _is_heavy(page: Page, given: Request) -> bool:
+    """Images make a request long, and are no work."""
+    if len(page["chat_request"]) <= LIGHT or conversations(page):
+        return False
+    chat = given.conversation
+    return not given.images or len(as_text([chat.messages, chat.tools, chat.documents])) > LIGHT

@@ -1,0 +1,54 @@
+"""The part or token that the user chose, which the token view outlines and scrolls to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from explorer.chat import Prompt
+from explorer.ui.framework.page import Page, action
+from explorer.ui.tabs.chat import state
+
+
+@dataclass
+class Selection:
+    prompt: Prompt | None = None
+    token: int = 0
+    #: A place in the prompt's parts.
+    part: int | None = None
+    #: Counted so that the view scrolls again when the same one is chosen twice.
+    clicks: int = 0
+
+    def tokens(self) -> tuple[int, int]:
+        """The first and last to outline: the token, and those of its part that follow it."""
+        assert self.prompt is not None
+        is_part = np.append(self.prompt.part_numbers[self.token :] == self.part, False)
+        return self.token, self.token + max(int(is_part.argmin()) - 1, 0)
+
+
+def selection(page: Page, prompt: Prompt) -> Selection | None:
+    chosen = page.state(Selection)
+    if chosen.prompt is not prompt:
+        chosen.prompt = None
+        return None
+    return chosen if 0 <= chosen.token < len(prompt.encoding) else None
+
+
+@action
+def show_part(page: Page, number: int) -> None:
+    prompt = state.prompt(page)
+    if type(number) is not int or not 0 <= number < len(prompt.parts):
+        return
+    part = prompt.parts[number]
+    if part.first_token is not None:
+        show_token(page, part.first_token, number)
+    if part.kind == "message":
+        page["chat_first_message"] = part.index
+    elif part.kind == "image" and part.index is not None:
+        page["chat_first_message"] = prompt.request.images[part.index].message
+
+
+@action
+def show_token(page: Page, token: int, part: int | None = None) -> None:
+    chosen = page.state(Selection)
+    chosen.prompt, chosen.token, chosen.part = state.prompt(page), int(token), part
+    chosen.clicks += 1
