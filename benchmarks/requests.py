@@ -6,6 +6,7 @@ import random
 
 from PIL import Image
 
+from benchmarks import page
 from benchmarks.harness import each_once, header, milliseconds, show
 from explorer.chat.requests import read_examples
 from explorer.ui.tabs.chat.message_editor import set_text
@@ -37,7 +38,7 @@ def main():
     lines = [json.dumps({"messages": turns(3)})] * 20_000
     ours = milliseconds(lambda: [len(read_examples(line)) for line in lines], repeats=1)
     show("read 20,000 conversations", ours, "json.loads", milliseconds(lambda: [len(json.loads(x)) for x in lines]), "")
-    with ours() as (url, _):
+    with page.ours() as (url, _):
         plain = keystroke(url, with_screenshots(0, 1))
         show("keystroke, ten 0.5 MB screenshots", keystroke(url, with_screenshots(10, 130)), "none", plain, "about 1×")
         show("keystroke, 2,000 messages", keystroke(url, turns(1000)), "3 messages", plain, "")
