@@ -74,7 +74,7 @@ def read_message(reader: Reader, item: Json, path: JsonPath) -> None:
 
 def read_fields(reader: Reader, item: Json, path: JsonPath) -> None:
     """The rest of a message, once its role is known."""
-    content_key = _content_key(item)
+    content_key = content_key_of(item)
     if content_key in item:
         _content(reader, item[content_key], (*path, content_key))
     else:
@@ -98,7 +98,7 @@ def read_fields(reader: Reader, item: Json, path: JsonPath) -> None:
             reader.detail().reasoning = "plain"
 
 
-def _content_key(item: Json) -> str:
+def content_key_of(item: Json) -> str:
     if "content" in item:
         return "content"
     by_lower_case = {key.lower(): key for key in item}

@@ -5,6 +5,7 @@ import io
 from typing import Any
 
 from explorer.chat.requests import media
+from explorer.chat.requests.chat_completions import content_key_of
 from explorer.chat.requests.editing import listed, spelling_of
 from explorer.chat.requests.paths import JsonPath, value_at, with_values
 from explorer.chat.requests.request import Request, Shape
@@ -32,9 +33,12 @@ def add_image(request: Request, index: int, data: bytes) -> Any:
     item = as_object(value_at(source, path))
     if spelling.role_key not in item and spelling.content_key not in item:
         raise ExplorerError(f"This message of a {request.shape} request has no list of parts. Edit its JSON.")
-    content = item.get(spelling.content_key) or []
+    key = content_key_of(item)
+    if key not in item:
+        key = spelling.content_key
+    content = item.get(key) or []
     parts = [spelling.text(content)] if isinstance(content, str) else as_list(content)
-    return with_values(source, {(*path, spelling.content_key): [*parts, spelling.image(media_type, encoded)]})
+    return with_values(source, {(*path, key): [*parts, spelling.image(media_type, encoded)]})
 
 
 def image_bytes(request: Request, nth: int) -> bytes | None:

@@ -89,7 +89,14 @@ def test_an_image_is_added_and_then_made_smaller(shape, given_request):
 
 
 @pytest.mark.parametrize(
-    "source", [{"input": "Q"}, {"contents": "Q"}, {"model": "m", "prompt": "Q", "system": ""}, user("Q")]
+    "source",
+    [
+        {"input": "Q"},
+        {"contents": "Q"},
+        {"model": "m", "prompt": "Q", "system": ""},
+        user("Q"),
+        {"role": "user", "text": "Q"},
+    ],
 )
 def test_a_request_that_is_one_text_takes_an_image(source):
     request = read_request(add_image(read_request(source), 0, image_file()))

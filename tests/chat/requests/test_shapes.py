@@ -1,4 +1,6 @@
 import json
+import lzma
+from pathlib import Path
 
 import pytest
 from google.genai import types as gemini
@@ -10,6 +12,7 @@ from explorer.chat.requests import Shape, Thinking, ToolChoice, is_request, read
 from tests.support.chats import AGENT, assistant, tool, user
 from tests.support.vendor_requests import FUNCTION, PNG, WRITERS, encoded, image_file, vendor_request
 
+BILLED = Path(__file__).parents[4] / "shared/conformance/billed.jsonl.xz"
 NESTED = {"type": "object", "properties": {"a": {"type": "array", "items": {"$ref": "#/$defs/A"}}}, "$defs": {"A": {}}}
 IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PNG}}
 Q = [user("Q")]
@@ -144,6 +147,13 @@ def test_text_is_counted_wherever_it_is(given):
 )
 def test_what_cannot_be_counted_is_listed_with_its_place(given, place):
     assert places(read_request(given)) == [place]
+
+
+@pytest.mark.skipif(not BILLED.exists(), reason="needs the billed requests")
+def test_a_real_request_lists_something_only_if_it_refers_to_what_it_does_not_hold():
+    with lzma.open(BILLED, "rt") as lines:
+        cases = [json.loads(line) for line in lines]
+    assert [case["id"] for case in cases if bool(read_request(case["request"]).uncounted) == case["countable"]] == []
 
 
 def test_nulls_are_not_listed():
