@@ -129,6 +129,7 @@ def test_a_tool_gets_an_empty_description_and_parameters_only_if_the_template_ne
 
 def test_an_mcp_tool_list_is_tools(chat):
     listed = {"jsonrpc": "2.0", "result": {"tools": [NAMED | {"inputSchema": FUNCTION["parameters"]}]}}
+    assert chat({"messages": [user("")], "tools": listed}).text == chat(listed).text
     assert chat(listed).text == chat([user("")], tools=listed).text == chat([user("")], tools=[tool()]).text
 
 

@@ -27,18 +27,22 @@ def read_tools(reader: Reader, given: Any, path: JsonPath, *, keep_hosted: bool 
     """With `keep_hosted`, a tool that is no function still goes to the template, which may know it."""
     if reader.options.tools is not None:
         return
-    for number, tool in enumerate(objects(given, "tools") or []):
+    for number, tool in enumerate(_listed(given)):
         read_tool(reader, tool, (*path, number), keep_hosted=keep_hosted)
 
 
 def read_given_tools(reader: Reader) -> None:
-    """The tools that replace the request's own: a list, a request that has some, or an MCP server's answer."""
-    given = reader.options.tools
-    if isinstance(given, dict) and ("tools" in given or "result" in given):
-        given = as_object(given.get("result", given)).get("tools", given)
+    """The tools that replace the request's own."""
     reader.tools, reader.tool_details = [], []
-    for number, tool in enumerate(objects(given, "tools") or []):
+    for number, tool in enumerate(_listed(reader.options.tools)):
         read_tool(reader, tool, ("tools", number), keep_hosted=True)
+
+
+def _listed(given: Any) -> list[Json]:
+    """From a list, a request that has one, or an MCP server's answer."""
+    if isinstance(given, dict):
+        given = as_object(given.get("result", given)).get("tools", given)
+    return objects(given, "tools") or []
 
 
 def read_tool(reader: Reader, tool: Json, path: JsonPath, *, keep_hosted: bool = False) -> None:

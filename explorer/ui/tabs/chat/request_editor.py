@@ -28,6 +28,7 @@ from explorer.ui.framework.nodes import (
 )
 from explorer.ui.framework.page import Field, Page, action
 from explorer.ui.tabs.chat import datasets, message_editor, state
+from explorer.ui.tabs.chat.selection import show_part
 from explorer.ui.widgets import picker, undo
 
 LISTS = {
@@ -154,23 +155,6 @@ def template_tools(page: Page) -> Child:
         upload_button("Open a template", open_template),
         button("Reset", reset_template, disabled=not state.is_template_edited(page)),
     ]
-
-
-@action
-def show_part(page: Page, number: int) -> None:
-    prompt = state.prompt(page)
-    if type(number) is int and 0 <= number < len(prompt.parts):
-        part = prompt.parts[number]
-        show_token(page, part.first_token or 0, number)
-        if part.kind == "message":
-            page["chat_first_message"] = part.index
-
-
-@action
-def show_token(page: Page, token: int, part: int | None = None) -> None:
-    # The count makes the view scroll again when the same one is chosen twice.
-    count = page.session.data["chat clicks"] = page.session.data.get("chat clicks", 0) + 1
-    page.session.memos["chat shown"] = state.prompt(page), (int(token), part, count)
 
 
 @action
