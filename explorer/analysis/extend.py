@@ -1,6 +1,5 @@
 """Add tokens to a tokenizer."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -27,18 +26,13 @@ class Effect:
     ids_after: list[int]
 
 
-def token_lines(text: str) -> list[str]:
-    r"""A list with one token a line. Spaces belong to the token, and empty lines are skipped.
-
-    >>> token_lines("\ufeffa\r\n\r\n b\n  \n")
-    ['a', ' b']
-    """
-    return [line for line in re.split("[\r\n]", text.removeprefix("\ufeff")) if line.strip()]
+def content_of(token: str | AddedToken) -> str:
+    return token if isinstance(token, str) else token.content
 
 
 def extend(
     tokenizer: Tokenizer,
-    tokens: Sequence[str],
+    tokens: Sequence[str | AddedToken],
     *,
     special: bool = False,
     single_word: bool = False,
@@ -49,10 +43,12 @@ def extend(
 ) -> Tokenizer:
     """A new tokenizer that matches `tokens` before its model runs. The flags are those of transformers' AddedToken.
 
-    `role`, such as "pad_token", gives that role to the one token, and makes it special.
+    `role`, such as "pad_token", gives that role to the one token, and makes it special. An `AddedToken` keeps
+    its own flags, and gains those that are set here.
     """
     tokenizer.require_ids("add tokens")
-    contents = [tokens] if isinstance(tokens, str) else list(tokens)
+    given = [tokens] if isinstance(tokens, str) else list(tokens)
+    contents = list(map(content_of, given))
     if not contents:
         raise ExplorerError("There are no tokens to add. Give at least one.")
     limits.ADDED_TOKENS.check(len(contents))
@@ -65,25 +61,30 @@ def extend(
         raise ExplorerError(f"Only one token can be the {role}. Add it on its own.")
     specials = {token.content for token in tokenizer.engine.added_tokens.values() if token.special}
     special = special or role is not None
-    flags = {"single_word": single_word, "lstrip": lstrip, "rstrip": rstrip}
+    flags = {"single_word": single_word, "lstrip": lstrip, "rstrip": rstrip, "special": special}
+    changes = {flag: True for flag, is_set in flags.items() if is_set}
+    if normalized is not None:
+        changes["normalized"] = normalized
+    flagged: dict[str, AddedToken] = {}
+    for token in given:
+        own_flags = token.flags if isinstance(token, AddedToken) else {}
+        flagged.setdefault(content_of(token), AddedToken(content_of(token), **own_flags | changes))
     # A special token that turns up in a list of words stays special.
-    added = [
-        AddedToken(content, special=special, normalized=normalized, **flags)
-        for content in contents
-        if special or content not in specials
-    ]
+    added = [token for token in flagged.values() if token.special or token.content not in specials]
+    unnamed = [token.content for token in added if token.special and role is None]
     info = replace(
         tokenizer.info,
         name=tokenizer.name.removesuffix(SUFFIX) + SUFFIX,
         special_tokens={**tokenizer.info.special_tokens, **({role: contents[0]} if role else {})},
+        additional_special_tokens=tuple(dict.fromkeys([*tokenizer.info.additional_special_tokens, *unnamed])),
     )
     engine = tokenizer.engine.with_added_tokens(added)
-    _check_normalized(tokenizer.engine, engine, {token.content for token in added if token.normalized})
+    _check_normalized(engine, {token.content for token in added if token.normalized})
     return Tokenizer(engine, tokenizer.frame, info)
 
 
-def effects(original: Tokenizer, extended: Tokenizer, tokens: Sequence[str]) -> list[Effect]:
-    contents = list(dict.fromkeys(tokens))
+def effects(original: Tokenizer, extended: Tokenizer, tokens: Sequence[str | AddedToken]) -> list[Effect]:
+    contents = list(dict.fromkeys(map(content_of, tokens)))
     id_of = {token.content: token_id for token_id, token in extended.vocabulary.added.items()}
     before, after = original.engine.encode_batch(contents), extended.engine.encode_batch(contents)
     present = original.vocabulary.present
@@ -107,7 +108,7 @@ def _check(tokenizer: Tokenizer, content: str) -> None:
     )
 
 
-def _check_normalized(before: Engine, after: Engine, new: set[str]) -> None:
+def _check_normalized(after: Engine, new: set[str]) -> None:
     """Refuse new tokens that the normalizer erases, or makes the same as another."""
     way_out = "Leave it out, or unset normalized."
     for token_id, form in after.normalized_forms().items():
@@ -117,11 +118,11 @@ def _check_normalized(before: Engine, after: Engine, new: set[str]) -> None:
                 "a space, so it would replace every space" if form else "nothing, which transformers finds everywhere"
             )
             raise ExplorerError(f"The normalizer turns {content!r} into {becomes}. {way_out}", option="no_normalized")
-    contents = sorted(new.union(token.content for token in before.added_tokens.values() if token.normalized))
-    for content, ids in zip(contents, after.encode_batch(contents), strict=True):
-        other = after.added_tokens.get(int(ids[0])) if len(ids) == 1 else None
-        if other and other.normalized and other.content != content and new & {content, other.content}:
-            latest, twin = (content, other.content) if content in new else (other.content, content)
+    ids = {token.content: token_id for token_id, token in after.added_tokens.items() if token.normalized}
+    for content, found in zip(ids, after.encode_batch(list(ids)), strict=True):
+        other = after.added_tokens.get(int(found[0])) if len(found) == 1 else None
+        if other and other.content in ids and other.content != content and new & {content, other.content}:
+            twin, latest = sorted([content, other.content], key=lambda each: (each in new, ids[each]))
             raise ExplorerError(
                 f"The normalizer makes {latest!r} the same as {twin!r}, and transformers would pick one of the two "
                 f"at random. {way_out}",

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from explorer.analysis import extend as extending
 from explorer.analysis.save import check_destination, save
+from explorer.analysis.token_lists import listed_tokens
 from explorer.cli import common
 from explorer.cli.output import write_json, write_report
 from explorer.core.added_token import FLAGS
@@ -15,7 +16,7 @@ from explorer.reports.blocks import Text
 
 def extend_options(parser: ArgumentParser) -> None:
     parser.add_argument("tokens", nargs="*", metavar="TOKEN", help="with none, the tokenizer is only saved")
-    parser.add_argument("-f", "--file", help="read tokens from this file, one a line, or - for standard input")
+    parser.add_argument("-f", "--file", help="tokens, one a line or as in added_tokens.json; - is standard input")
     common.tokenizer_options(parser)
     parser.add_argument("-o", "--output", metavar="PATH", help="the folder or .zip to save (default: only show)")
     parser.add_argument("--overwrite", action="store_true", help="replace a tokenizer that is saved there")
@@ -33,7 +34,7 @@ def extend_options(parser: ArgumentParser) -> None:
 def extend(args: Namespace) -> None:
     if args.output is not None:
         check_destination(args.output, overwrite=args.overwrite)
-    tokens = args.tokens + (extending.token_lines(common.read_file(args.file)) if args.file else [])
+    tokens = args.tokens + (listed_tokens(common.read_file(args.file), args.file) if args.file else [])
     original = extended = common.chosen_tokenizer(args)
     effects, blocks, saved = [], [], None
     if tokens or args.file or args.role or args.output is None:

@@ -45,6 +45,8 @@ class Info:
     commit: str | None = None
     #: transformers' name for a role, and its token: {"bos_token": "<s>"}.
     special_tokens: Mapping[str, str] = field(default_factory=dict)
+    #: The special tokens that the config or the class lists without a role, as T5 does its sentinels.
+    additional_special_tokens: tuple[str, ...] = ()
     #: Jinja source by name. A lone template is named "default".
     chat_templates: Mapping[str, str] = field(default_factory=dict)
     native_chat: NativeChat | None = None

@@ -1,33 +1,44 @@
-"""Files in, a Tokenizer out.
+"""Files in, a Tokenizer out."""
 
-A format is a module with `recognises(head) -> bool`, which judges a file by its first bytes, and
-`build(files, file) -> Tokenizer`.
-"""
-
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from importlib import import_module
-from types import ModuleType
+from functools import partial
 
 from explorer.core.errors import ExplorerError
 from explorer.core.info import StopTokens
 from explorer.core.tokenizer import Tokenizer
-from explorer.formats import claude, gemini, refusals
-from explorer.formats.transformers.classes import UNSUPPORTED
+from explorer.formats import claude, gemini, gguf, refusals, tokenizer_json
+from explorer.formats.sentencepiece import model_file
+from explorer.formats.tiktoken import rank_file, tekken
+from explorer.formats.transformers import vocab_files
+from explorer.formats.transformers.classes import class_of
 from explorer.formats.transformers.config import MODEL_CONFIG, TOKENIZER_CONFIG, ModelConfig
 from explorer.sources.files import Files
 from explorer.sources.hosted_models import ClaudeFiles, GeminiFiles
 from explorer.sources.layout import means_folder
 
-#: The modules of this package that read a format. The first to recognise a file builds it.
-FORMATS = (
-    "tokenizer_json",
-    "tiktoken.tekken",
-    "gguf",
-    "tiktoken.rank_file",
-    "sentencepiece.model_file",
-    "transformers.vocab_files",
-)
+Builder = Callable[[Files, str], Tokenizer]
+
+
+@dataclass(frozen=True)
+class Format:
+    #: Judges a file by its first bytes.
+    recognises: Callable[[bytes], bool]
+    build: Builder
+
+
+def _formats(split_pattern: str | None) -> list[Format]:
+    """The first to recognise a file builds it."""
+    return [
+        Format(tokenizer_json.recognises, tokenizer_json.build),
+        Format(tekken.recognises, tekken.build),
+        Format(gguf.recognises, gguf.build),
+        Format(rank_file.recognises, partial(rank_file.build, split_pattern=split_pattern)),
+        Format(model_file.recognises, model_file.build),
+        Format(vocab_files.recognises, vocab_files.build),
+    ]
+
 
 #: Which of a folder's files is its tokenizer, from the highest authority down.
 PREFERRED = (
@@ -53,9 +64,8 @@ def build(files: Files, *, split_pattern: str | None = None) -> Tokenizer:
     if isinstance(files, ClaudeFiles):
         return claude.build(files)
     try:
-        file, module = (files.chosen, _reader(files, files.chosen)) if files.chosen else _choose(files)
-        options = {"split_pattern": split_pattern} if module.__name__.endswith(".rank_file") else {}
-        tokenizer: Tokenizer = module.build(files, file, **options)
+        file, builder = _choose(files, _formats(split_pattern))
+        tokenizer = builder(files, file)
     except ExplorerError as error:
         raise _real_cause(files) or error from None
     info = replace(
@@ -79,34 +89,30 @@ def _stop_tokens(tokenizer: Tokenizer, file: str) -> StopTokens | None:
     return StopTokens((eos_id,), next((each.file for each in settings if each.value == eos), file), "eos_token")
 
 
-def _module(name: str) -> ModuleType:
-    return import_module(f"{__name__}.{name}")
-
-
-def _choose(files: Files) -> tuple[str, ModuleType]:
-    """A folder's tokenizer file, and the format that reads it."""
+def _choose(files: Files, formats: Sequence[Format]) -> tuple[str, Builder]:
+    """A folder's tokenizer file, and what reads it."""
+    if files.chosen:
+        return files.chosen, _reader(files, files.chosen, formats)
     preferred, possible = _matching(files, PREFERRED), _matching(files, POSSIBLE)
     if not preferred and any(file.lower().endswith(".gguf") for file in files.sizes):
-        return _module("gguf").pick(files), _module("gguf")
-    config = ModelConfig(files)
-    if config.family in UNSUPPORTED:
-        raise refusals.unsupported_class(config.tokenizer_class or "", files)
-    if "tokenizer.json" not in files and (recipe := _module("transformers.builders").RECIPES.get(config.family)):
-        if not recipe.files:
-            return TOKENIZER_CONFIG if TOKENIZER_CONFIG in files else MODEL_CONFIG, _module("transformers.vocab_files")
-        preferred = [file for file in recipe.files[:1] if file in files] or preferred
+        return gguf.pick(files), gguf.build
+    tokenizer_class = class_of(ModelConfig(files))
+    if tokenizer_class.refusal:
+        raise refusals.unsupported_class(tokenizer_class, files)
+    if "tokenizer.json" not in files and (reading := tokenizer_class.vocab_files):
+        if not reading.files:
+            return TOKENIZER_CONFIG if TOKENIZER_CONFIG in files else MODEL_CONFIG, vocab_files.build
+        preferred = [file for file in reading.files[:1] if file in files] or preferred
     if preferred:
-        return preferred[0], _reader(files, preferred[0])
+        return preferred[0], _reader(files, preferred[0], formats)
     others = [file for file in _matching(files, ("*",)) if not means_folder(file) and not file.startswith(".")]
     candidates = possible or (others if len(others) == 1 else [])
     for file in candidates[:MOST_TRIED]:
-        if module := _recogniser(_head(files, file)):
-            return file, module
+        if builder := _builder(_head(files, file), formats):
+            return file, builder
     if candidates:
         raise refusals.unrecognised(candidates[0], _head(files, candidates[0]))
-    named = (
-        f"names {config.tokenizer_class[:80]} but has no vocabulary" if config.tokenizer_class else "holds no tokenizer"
-    )
+    named = f"names {tokenizer_class.full_name} but has no vocabulary" if tokenizer_class.name else "holds no tokenizer"
     raise ExplorerError(f"{files.name} {named}. {refusals.OPEN_INSTEAD}")
 
 
@@ -115,15 +121,15 @@ def _matching(files: Files, patterns: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys(file for pattern in patterns for file in here if fnmatchcase(file.lower(), pattern)))
 
 
-def _reader(files: Files, file: str) -> ModuleType:
+def _reader(files: Files, file: str, formats: Sequence[Format]) -> Builder:
     head = _head(files, file)
-    if module := _recogniser(head):
-        return module
+    if builder := _builder(head, formats):
+        return builder
     raise refusals.unrecognised(file, head)
 
 
-def _recogniser(head: bytes) -> ModuleType | None:
-    return next((module for module in map(_module, FORMATS) if module.recognises(head)), None)
+def _builder(head: bytes, formats: Sequence[Format]) -> Builder | None:
+    return next((each.build for each in formats if each.recognises(head)), None)
 
 
 def _head(files: Files, file: str) -> bytes:

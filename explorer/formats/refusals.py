@@ -3,7 +3,7 @@
 import re
 
 from explorer.core.errors import ExplorerError
-from explorer.formats.transformers.classes import UNSUPPORTED, family
+from explorer.formats.transformers.classes import TokenizerClass
 from explorer.sources.files import Files
 
 OPEN_INSTEAD = "Open the model's tokenizer.json, tokenizer.model, vocab.txt or GGUF file."
@@ -38,14 +38,16 @@ def unrecognised(file: str, head: bytes) -> ExplorerError:
     )
 
 
-def unsupported_class(name: str, files: Files) -> ExplorerError:
-    reason = UNSUPPORTED.get(family(name), "keeps its rules in Python code, which is never run")
+def unsupported_class(tokenizer_class: TokenizerClass, files: Files) -> ExplorerError:
+    reason = tokenizer_class.refusal or "keeps its rules in Python code, which is never run"
     step = (
         "To see what its tokenizer.json does alone, open that file."
         if "tokenizer.json" in files
         else "Use it through transformers, or open a copy of the model that has a tokenizer.json."
     )
-    return ExplorerError(f"{files.name} can't be tokenized exactly here: its {name[:80]} {reason}. {step}")
+    return ExplorerError(
+        f"{files.name} can't be tokenized exactly here: its {tokenizer_class.full_name} {reason}. {step}"
+    )
 
 
 def _first_match(signs: dict[bytes, str], file: str, head: bytes) -> ExplorerError | None:

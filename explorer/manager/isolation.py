@@ -35,6 +35,11 @@ def isolated(tokenizer: Tokenizer) -> Tokenizer:
     return tokenizer if _is_familiar(tokenizer.engine) else replace(tokenizer, engine=_isolate(tokenizer.engine))
 
 
+def has_familiar_rules(engine: Engine) -> bool:
+    """Whether all of its patterns are known ones. An engine that was isolated has others."""
+    return not isinstance(engine, IsolatedEngine) and _is_familiar(engine)
+
+
 def _is_familiar(engine: Engine) -> bool:
     # The other engines take no patterns from their files.
     if not isinstance(engine, PipelineEngine):

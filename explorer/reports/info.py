@@ -7,8 +7,9 @@ from explorer.core.tokenizer import Tokenizer
 from explorer.core.wording import first_few
 from explorer.reports.blocks import Block, Facts, Heading, Literally, Pieces, Table, Text
 
+HOSTED = ("openai", "anthropic", "google")
 NATIVE_CHAT = {"mistral": "by mistral-common", "chatglm3": "by ChatGLM3's rule"}
-NATIVE_CHAT |= dict.fromkeys(("openai", "anthropic", "google"), "estimated")
+NATIVE_CHAT |= dict.fromkeys(HOSTED, "estimated")
 SPECIAL_SHOWN = 40
 
 
@@ -19,14 +20,15 @@ def info_json(tokenizer: Tokenizer) -> dict[str, Any]:
         roles.setdefault(token, []).append(role)
     special = {token.content: token_id for token_id, token in tokenizer.engine.added_tokens.items() if token.special}
     ids = {token: tokenizer.engine.token_id(token) for token in roles} | special
+    length, length_source = _context_length(info)
     return {
         "name": info.name,
         "format": info.format,
         "algorithm": tokenizer.engine.algorithm,
         "engine": tokenizer.engine.runs_on,
         "vocab_size": tokenizer.vocab_size if tokenizer.has_ids else None,
-        "context_length": info.context_length,
-        "context_length_source": info.context_length_source,
+        "context_length": length,
+        "context_length_source": length_source,
         "inserted_before": [_spelling(tokenizer, each) for each in tokenizer.frame.before],
         "inserted_after": [_spelling(tokenizer, each) for each in tokenizer.frame.after],
         "special_tokens": [
@@ -40,6 +42,16 @@ def info_json(tokenizer: Tokenizer) -> dict[str, Any]:
         "commit": info.commit,
         "notes": [*info.notes, *info.remarks],
     }
+
+
+def _context_length(info: Info) -> tuple[int | None, str | None]:
+    if info.context_length is None and info.native_chat and info.native_chat.family in HOSTED:
+        # Imported here because its table of prices is slow to load.
+        from explorer.chat.hosted import find_model
+
+        if (model := find_model(info.native_chat.variant)) and model.context_window:
+            return model.context_window, "genai-prices"
+    return info.context_length, info.context_length_source
 
 
 def _spelling(tokenizer: Tokenizer, token_id: int) -> str | None:

@@ -1,6 +1,7 @@
 import json
 import zipfile
 from dataclasses import replace
+from zipfile import ZipFile
 
 import pytest
 
@@ -8,6 +9,7 @@ import explorer
 from explorer import ExplorerError
 from explorer.analysis.extend import effects, extend
 from explorer.analysis.save import InexactError, save
+from explorer.analysis.token_lists import as_listing, listed_tokens
 from explorer.core.backend.pipeline import PipelineEngine
 from explorer.core.backend.portable import oniguruma
 from explorer.core.backend.steps import SPELL_BYTES, RustRegex, replace_step, split_step
@@ -86,7 +88,11 @@ def test_patterns_change_dialect(rust, onig):
 def test_a_zip_holds_the_files(tiny_bpe, tmp_path):
     saved = save(tiny_bpe, tmp_path / "new" / "out.ZIP")
     with zipfile.ZipFile(saved.path) as archive:
-        assert sorted(archive.namelist()) == ["chat_template.jinja", "tokenizer.json", "tokenizer_config.json"]
+        assert sorted(archive.namelist()) == [
+            "out/chat_template.jinja",
+            "out/tokenizer.json",
+            "out/tokenizer_config.json",
+        ]
         assert json.loads(archive.read("tokenizer.json"))["version"] == "1.0"
     assert list(saved.path.parent.iterdir()) == [saved.path]
 
@@ -239,3 +245,68 @@ from transformers import AutoTokenizer
 answer = AutoTokenizer.from_pretrained(request[0])(request[1])["input_ids"]
 """
     assert in_reference(code, [str(tmp_path / "out"), texts]) == ids
+
+
+READ_BACK = """
+from transformers import AutoTokenizer
+tok = AutoTokenizer.from_pretrained(request["path"])
+answer = [sorted(tok.all_special_tokens), tok.decode(tok(request["text"])["input_ids"])]
+"""
+
+
+def test_transformers_gets_the_special_tokens_and_decodes_added_ones(tmp_path):
+    spec = tiny.byte_bpe(specials=("<s>", "<a>", "<extra_id_0>", "<unlisted>"))
+    source = tiny.write_folder(tmp_path / "source", spec, bos_token="<s>", additional_special_tokens=["<a>"])
+    tokenizer = extend(extend(explorer.load(source), ["Zürich", "ZÃ¼rich", "a.ü", " né"]), ["<ü>"], special=True)
+    text = "Zürich ZÃ¼rich a.ü 中 né<ü>"
+    path = save(tokenizer, tmp_path / "out").path
+    special, decoded = in_reference(READ_BACK, {"path": str(path), "text": text})
+    assert (special, decoded) == (["<a>", "<extra_id_0>", "<s>", "<ü>"], text)
+    for each in (tokenizer, explorer.load(path)):
+        assert each.decode(each.encode(text).ids) == text
+        assert each.engine.spec().decoder == tokenizer.engine.spec().decoder
+
+
+def test_a_prefix_space_before_a_split_pattern_is_saved(tiny_bpe, tmp_path):
+    split = with_stages(tiny_bpe, pre_tokenizer=(RUST_SPLIT, SPELL_BYTES))
+    saved = save(replace(split, engine=split.engine.with_prefix_space(True)), tmp_path / "out")
+    assert explorer.load(saved.path).encode("the1").tokens == ["Ġthe", "1"]
+
+
+def test_a_zip_unpacks_to_a_folder_of_its_name(tiny_bpe, tmp_path):
+    with ZipFile(save(tiny_bpe, tmp_path / "my-model.zip").path) as archive:
+        archive.extractall(tmp_path)
+    assert explorer.load(tmp_path / "my-model").encode(" the").tokens == ["Ġthe"]
+
+
+@pytest.mark.parametrize(
+    ("content", "special"),
+    [
+        ({"<b>": 901, "<a>": 900}, [False, False]),
+        (["<a>", "<b>"], [False, False]),
+        ({"pad_token": "<a>", "additional_special_tokens": [{"content": "<b>"}]}, [True, True]),
+        ({"added_tokens_decoder": {"1": {"content": "<a>"}, "2": {"content": "<b>", "special": True}}}, [False, True]),
+        ({"added_tokens": [tiny.added("<a>", 1), tiny.added("<b>", 2, special=False)]}, [True, False]),
+    ],
+)
+def test_tokens_are_read_from_transformers_json_files(tiny_bpe, content, special):
+    tokens = listed_tokens("\ufeff" + json.dumps(content, indent=2), "-")
+    new = list(extend(tiny_bpe, tokens).engine.added_tokens.values())[len(tiny_bpe.engine.added_tokens) :]
+    assert [(token.content, token.special) for token in new] == list(zip(["<a>", "<b>"], special, strict=True))
+    assert listed_tokens(as_listing([*tokens, "\n\n"]), "-") == [*tokens, "\n\n"]
+
+
+def test_lines_that_only_look_like_json_stay_lines():
+    assert listed_tokens("{\n}\n[PAD]\n", "code.txt") == ["{", "}", "[PAD]"]
+
+
+@pytest.mark.parametrize("text", ['{"a": 1,', '{"model_type": "bert"}', "[1, 2]"])
+def test_json_that_lists_no_tokens_is_refused(text):
+    with pytest.raises(ExplorerError, match="JSON"):
+        listed_tokens(text, "list.json")
+
+
+def test_the_command_reads_added_tokens_json(command, tmp_path):
+    (file := tmp_path / "added_tokens.json").write_text('{\n  "<a>": 32000\n}')
+    found = json.loads(command("extend", "-t", "mistral-v1", "-f", str(file), "--json").out)
+    assert [each["token"] for each in found["tokens"]] == ["<a>"]

@@ -8,8 +8,8 @@ import pytest
 import explorer
 from explorer.core.added_token import AddedToken
 from explorer.core.vocabulary import BYTE_ALPHABET
-from explorer.formats.transformers.builders import CHARACTERS, LINES, MERGES, RECIPES
-from explorer.formats.transformers.classes import SAME_AS
+from explorer.formats.transformers.builders import CHARACTERS, LINES, MERGES
+from explorer.formats.transformers.classes import CLASSES
 from tests.support import older
 from tests.support.reference import in_reference
 from tests.support.spans import assert_spans_hold, pieces
@@ -60,16 +60,18 @@ def files_for(family):
         "Whisper": older.whisper(),
     }
     usual = {(): {}, LINES: older.wordpiece(), CHARACTERS: older.characters(), MERGES: older.byte_bpe()}
-    return special.get(family, usual[RECIPES[family].files])
+    return special.get(family, usual[CLASSES[family].vocab_files.files])
 
 
 def configs():
-    """Each class with no settings, and each that has a recipe with every setting changed and tokens added."""
-    for name in sorted({*RECIPES, *SAME_AS} - OWN_TESTS):
-        files, plain = files_for(SAME_AS.get(name, name)), {"tokenizer_class": f"{name}Tokenizer", "tags_dict": {}}
+    """Each class with no settings, and each that is not another's twin with every setting changed and tokens added."""
+    seen = []
+    for name in sorted({name for name, row in CLASSES.items() if row.vocab_files} - OWN_TESTS):
+        files, plain = files_for(name), {"tokenizer_class": f"{name}Tokenizer", "tags_dict": {}}
         yield name, files, plain
-        if name not in RECIPES:
+        if any(CLASSES[name].vocab_files is each for each in seen):
             continue
+        seen.append(CLASSES[name].vocab_files)
         changed = plain | {"do_lower_case": name == "Wav2Vec2CTC", "strip_accents": True, "add_prefix_space": True}
         changed |= {"tokenize_chinese_chars": False, "add_bos_token": True, "language": "German", "task": "translate"}
         size = SIZES_WITHOUT_A_FILE.get(name) or len(files.get("vocab.json") or files["vocab.txt"].splitlines())

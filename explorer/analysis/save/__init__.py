@@ -2,11 +2,12 @@
 
 import json
 import os
-import shutil
+import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
@@ -25,6 +26,7 @@ TRIAL_TEXTS = (
     "------- ....... aaaaaaa",
 )
 TRIAL_TOKENS = 2000
+SENTINEL = re.compile(r"<extra_id_\d+>")
 
 
 class InexactError(ExplorerError):
@@ -66,9 +68,10 @@ def check_destination(path: str | os.PathLike[str], *, overwrite: bool = False) 
 def save(
     tokenizer: Tokenizer, path: str | os.PathLike[str], *, overwrite: bool = False, approximate: bool = False
 ) -> Saved:
-    """Write a folder, or a zip if `path` ends in .zip. Overwriting a folder replaces only its tokenizer's files.
+    """Write a folder, or for NAME.zip, a zip that unpacks to the folder NAME.
 
-    A tokenizer that tokenizer.json can't express exactly is refused, unless `approximate` is set.
+    Overwriting a folder replaces only its tokenizer's files. A tokenizer that tokenizer.json can't express exactly
+    is refused, unless `approximate` is set.
     """
     tokenizer.require_ids("save files")
     target = check_destination(path, overwrite=overwrite)
@@ -105,18 +108,32 @@ def _files(tokenizer: Tokenizer) -> dict[str, str]:
         "tokenizer_class": "PreTrainedTokenizerFast",
         **{role: token for role, token in info.special_tokens.items() if tokenizer.special_id(role) is not None},
         **({"model_max_length": info.context_length} if info.context_length else {}),
+        # transformers 4 knows only this name for them, and 5 still reads it.
+        "additional_special_tokens": _additional_special_tokens(tokenizer),
         "model_input_names": ["input_ids", *(["token_type_ids"] if has_types else []), "attention_mask"],
         "padding_side": info.padding_side,
         "truncation_side": info.truncation_side,
         "clean_up_tokenization_spaces": info.clean_up_tokenization_spaces,
         "added_tokens_decoder": {token.pop("id"): token for token in added_tokens_json(tokenizer)},
     }
+    if info.sanitize_control_tokens:
+        config["sanitize_control_tokens"] = True
+    if info.chat_control_tokens is not None:
+        config["chat_control_tokens"] = info.chat_control_tokens
     files = {"tokenizer.json": json.dumps(tokenizer_file(tokenizer), ensure_ascii=False)}
     if list(templates) == ["default"]:
         files["chat_template.jinja"] = templates["default"]
     elif templates:
         config["chat_template"] = [{"name": name, "template": source} for name, source in templates.items()]
     return files | {"tokenizer_config.json": json.dumps(config, ensure_ascii=False, indent=2) + "\n"}
+
+
+def _additional_special_tokens(tokenizer: Tokenizer) -> list[str]:
+    """Those that the source lists, and the sentinels that T5's classes list unasked."""
+    special = [token.content for token in tokenizer.engine.added_tokens.values() if token.special]
+    listed = dict.fromkeys([*tokenizer.info.additional_special_tokens, *filter(SENTINEL.fullmatch, special)])
+    without_role = set(special) - set(tokenizer.info.special_tokens.values())
+    return [token for token in listed if token in without_role]
 
 
 def _difference(original: Tokenizer, saved: Tokenizer) -> str | None:
@@ -139,7 +156,11 @@ def _difference(original: Tokenizer, saved: Tokenizer) -> str | None:
 
 def _move(folder: Path, target: Path) -> None:
     if _is_zip(target):
-        Path(shutil.make_archive(str(folder), "zip", folder)).replace(target)
+        archive = folder.with_suffix(".zip")
+        with ZipFile(archive, "w", ZIP_DEFLATED) as writer:
+            for file in sorted(folder.iterdir()):
+                writer.write(file, f"{target.stem.strip('.') or folder.name}/{file.name}")
+        archive.replace(target)
     elif not target.exists():
         folder.replace(target)
     else:

@@ -12,7 +12,7 @@ from explorer.core.backend.byte_models import CONTINUING, FIRST_ADDED, SEPARATOR
 from explorer.core.backend.compiled import Compiled
 from explorer.core.backend.driver import LIBRARY, compile_spec
 from explorer.core.backend.spec import Model, Spec
-from explorer.core.backend.steps import Step, regex_of
+from explorer.core.backend.steps import Step
 from explorer.core.backend.word_split import harmless_split
 from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
@@ -29,10 +29,6 @@ from explorer.core.vocabulary import (
 
 #: Compiling takes as long for each token of a vocabulary as `_by_words` saves on this many characters.
 CHARACTERS_PER_COMPILED_TOKEN = 25
-
-
-def steps(stage: Sequence[Step]) -> list[Step]:
-    return [step | {"pattern": {"Regex": {"pattern": regex_of(step)}}} if regex_of(step) else step for step in stage]
 
 
 class PipelineEngine(Engine):

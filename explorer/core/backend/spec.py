@@ -64,10 +64,6 @@ class Spec:
     added_tokens: tuple[AddedToken, ...] = ()
 
     @property
-    def piece_normalizer(self) -> Steps:
-        return ()
-
-    @property
     def is_byte_level(self) -> bool:
         return any(step["type"] == "ByteLevel" for step in self.normalizer + self.pre_tokenizer)
 

@@ -14,11 +14,13 @@ from explorer.core.info import NativeChat
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints
 from explorer.formats.refusals import unsupported_class
-from explorer.formats.sentencepiece.class_rules import CHATGLM_ROLES, Rules, rules_for
 from explorer.formats.sentencepiece.engine import SentencePieceEngine
 from explorer.formats.sentencepiece.pieces import CONTROL, NORMAL, UNKNOWN, Pieces
+from explorer.formats.transformers.classes import class_of
 from explorer.formats.transformers.config import TOKENIZER_CONFIG, ModelConfig
-from explorer.formats.transformers.layouts import frame_of
+from explorer.formats.transformers.layouts import as_configured, frame_of
+from explorer.formats.transformers.model_info import model_info
+from explorer.formats.transformers.sentencepiece_rules import CHATGLM_ROLES, SentencePieceRules
 from explorer.sources.files import Files
 
 #: Vocabularies by a digest of their first ordinary pieces, which their makers' later versions keep.
@@ -28,16 +30,18 @@ MAKERS = {"4ccbdf84301bdd68": "Llama", "d86886a5e1f6fa11": "Mistral"}
 
 def assemble(files: Files, file: str) -> Tokenizer:
     pieces, config = Pieces(files.read(file), file), ModelConfig(files)
-    class_rules = rules_for(config)
-    rules = class_rules or Rules(roles=pieces.roles)
+    tokenizer_class = class_of(config)
+    class_rules = tokenizer_class.sentencepiece
+    rules = class_rules(config) if callable(class_rules) else class_rules or SentencePieceRules()
     notes, maker = list(rules.notes), _maker(pieces)
-    if config.tokenizer_class and not class_rules:
+    if class_rules and tokenizer_class.remark:
+        notes.append(tokenizer_class.remark)
+    if tokenizer_class.name and not class_rules:
         if not files.chosen:
-            raise ExplorerError(f"{unsupported_class(config.tokenizer_class, files)} Or open {file} for its own ids.")
-        notes.append(
-            f"These are the ids of {file}, without whatever {config.tokenizer_class[:80]}'s code does to them."
-        )
-    roles = config.roles(rules.roles)
+            raise ExplorerError(f"{unsupported_class(tokenizer_class, files)} Or open {file} for its own ids.")
+        notes.append(f"These are the ids of {file}, without whatever {tokenizer_class.full_name}'s code does to them.")
+    default_roles = tokenizer_class.roles if class_rules else pieces.roles
+    roles = config.roles(default_roles)
 
     spellings, piece_ids = _lay_out(pieces, rules, files)
     known = set(spellings)
@@ -46,7 +50,7 @@ def assemble(files: Files, file: str) -> Tokenizer:
         if token_id is not None and token.content not in known:
             spellings += [None] * (token_id + 1 - len(spellings))
             spellings[token_id] = token.content
-    if not config.tokenizer_class and (lacking := [token for token in roles.values() if token not in spellings]):
+    if not tokenizer_class.name and (lacking := [token for token in roles.values() if token not in spellings]):
         notes.append(
             f"The configs name no class to follow, and a token that {file} lacks, {lacking[0][:60]!r}. These are that "
             "file's own ids, which the model may number otherwise. Open its tokenizer.json, if it has one."
@@ -70,17 +74,14 @@ def assemble(files: Files, file: str) -> Tokenizer:
 
     frame = rules.frame
     if frame is None:
-        bos = config.setting("add_bos_token", bool, bool(maker) or config.family == "CodeLlama")
-        single = ["bos"] * bos + ["A"] + ["eos"] * config.setting("add_eos_token", bool, False)
-        frame = (" ".join(single), " ".join([*single, *(f"{word}:1".replace("A", "B") for word in single)]))
+        frame = as_configured(config, bos=bool(maker) or rules.adds_bos)
         if maker and class_rules and config.tokenizer.get("add_bos_token") is None:
             notes.append(f"{TOKENIZER_CONFIG} doesn't set add_bos_token. BOS is inserted, as {maker}'s models expect.")
     native_chat = _mistral_chat(pieces, files, file) if maker == "Mistral" else None
     if CHATGLM_ROLES[0] in rules.last:
         native_chat = NativeChat("chatglm3")
-    info = config.info("SentencePiece", special_tokens=rules.roles, notes=notes, native_chat=native_chat)
-    if rules.pads_left and not config.tokenizer.get("padding_side"):
-        info = replace(info, padding_side="left")
+    info = model_info(config, "SentencePiece", special_tokens=default_roles, notes=notes, native_chat=native_chat)
+    info = replace(info, additional_special_tokens=info.additional_special_tokens or tuple(rules.last))
     return Tokenizer(engine, frame_of(frame, roles, engine), info)
 
 
@@ -101,7 +102,7 @@ def _mistral_chat(pieces: Pieces, files: Files, file: str) -> NativeChat:
     return NativeChat("mistral", f"tokenizer.model.{version}", str(files.path(file)))
 
 
-def _lay_out(pieces: Pieces, rules: Rules, files: Files) -> tuple[list[str | None], Ints]:
+def _lay_out(pieces: Pieces, rules: SentencePieceRules, files: Files) -> tuple[list[str | None], Ints]:
     """The class's tokens by id, and the id of each piece."""
     if not (rules.first or rules.last or rules.dictionary):
         return list(pieces.spellings), np.arange(len(pieces.spellings))
@@ -124,7 +125,9 @@ def _lay_out(pieces: Pieces, rules: Rules, files: Files) -> tuple[list[str | Non
     return spellings, np.array([ids.get(piece, ids[unknown]) for piece in pieces.spellings], np.int64)
 
 
-def _space_before(pieces: Pieces, rules: Rules, config: ModelConfig) -> Literal["always", "first", "never"]:
+def _space_before(
+    pieces: Pieces, rules: SentencePieceRules, config: ModelConfig
+) -> Literal["always", "first", "never"]:
     if not pieces.adds_space or (not rules.spaces_each and not config.setting("add_prefix_space", bool, True)):
         return "never"
     each = config.setting("legacy", bool, False) if rules.spaces_each is None else rules.spaces_each

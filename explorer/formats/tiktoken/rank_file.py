@@ -24,6 +24,7 @@ from explorer.core.info import Info, NativeChat
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats.tiktoken import bpe, split_patterns
 from explorer.formats.transformers.config import ModelConfig
+from explorer.formats.transformers.model_info import model_info
 from explorer.sources import openai
 from explorer.sources.files import Files
 
@@ -152,7 +153,8 @@ def build(files: Files, file: str, *, split_pattern: str | None = None) -> Token
     native_chat = None
     if name in openai.ENCODINGS:
         native_chat = NativeChat("openai", files.name.lower() if isinstance(files, openai.OpenAIFiles) else name)
-    info = config.info(
+    info = model_info(
+        config,
         f"tiktoken ranks ({name})" if name else "tiktoken ranks",
         special_tokens=roles,
         notes=notes,

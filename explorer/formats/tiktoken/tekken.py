@@ -13,6 +13,7 @@ from explorer.core.info import NativeChat
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats.tiktoken import bpe
 from explorer.formats.transformers.config import ModelConfig
+from explorer.formats.transformers.model_info import model_info
 from explorer.sources import builtin
 from explorer.sources.files import Files
 
@@ -39,7 +40,7 @@ def build(files: Files, file: str) -> Tokenizer:
     roles = {role: token for role, token in ROLES.items() if engine.token_id(token) is not None}
     bos = engine.token_id(ROLES["bos_token"])
     native_chat = NativeChat("mistral", "tekken.json", str(path))
-    info = ModelConfig(files).info("tekken.json", special_tokens=roles, native_chat=native_chat)
+    info = model_info(ModelConfig(files), "tekken.json", special_tokens=roles, native_chat=native_chat)
     return Tokenizer(engine, Frame.around([] if bos is None else [bos]), info)
 
 

@@ -12,8 +12,9 @@ from explorer.core.frame import Frame
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats.tokenizer_json.corrections import corrected
 from explorer.formats.tokenizer_json.post_processor import read_frame
-from explorer.formats.transformers.classes import DEFAULT_ROLES, UNSUPPORTED
+from explorer.formats.transformers.classes import class_of
 from explorer.formats.transformers.config import TOKENIZER_CONFIG, ModelConfig, misplaced
+from explorer.formats.transformers.model_info import model_info
 from explorer.sources.files import Files
 
 OWN_KEYS = re.compile(rb'"(added_tokens|normalizer|pre_tokenizer|post_processor)"\s*:\s*[\[{n]|"model"\s*:\s*\{')
@@ -38,14 +39,21 @@ def build(files: Files, file: str) -> Tokenizer:
     frame = read_frame(parsed.post_processor, engine, file)
 
     notes = [*corrections, *parsed.notes, *misplaced(engine, [*parsed.numbered, *declared])]
-    if reason := UNSUPPORTED.get(config.family):
-        notes.append(f"This is what {file} does alone. The model's {config.tokenizer_class} also {reason}.")
-    roles = dict(DEFAULT_ROLES.get(config.family, {}))
+    tokenizer_class = class_of(config)
+    if reason := tokenizer_class.refusal:
+        notes.append(f"This is what {file} does alone. The model's {tokenizer_class.full_name} also {reason}.")
+    roles = tokenizer_class.roles
     if parsed.pad_token:
         roles.setdefault("pad_token", parsed.pad_token)
     roles = {role: token for role, token in roles.items() if engine.token_id(token) is not None}
     remarks = _disagreements(config, file, own, engine, frame, config.roles(roles))
-    return Tokenizer(engine, frame, config.info("tokenizer.json", special_tokens=roles, notes=notes, remarks=remarks))
+    if tokenizer_class.rebuilds and (difference := tokenizer_class.rebuilds(parsed.spec)):
+        remarks.append(
+            f"transformers 5 can give other ids than {file}: its {tokenizer_class.full_name} {difference}. "
+            "These are the file's, and PreTrainedTokenizerFast gives them too."
+        )
+    info = model_info(config, "tokenizer.json", special_tokens=roles, notes=notes, remarks=remarks)
+    return Tokenizer(engine, frame, info)
 
 
 def _disagreements(

@@ -1,15 +1,32 @@
-"""How the class tables write what is inserted around a text."""
+"""How the table of classes writes what is inserted around a text."""
 
 from collections.abc import Iterator, Mapping
 
 from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError
 from explorer.core.frame import Frame, Slot
-from explorer.formats.transformers.classes import ROLES
+from explorer.formats.transformers.config import ROLES, ModelConfig
 
 #: For one text and for a pair, as in "cls A sep B:1 sep:1". A and B are the texts, and any other word is a role
 #: without its "_token", or a token. ":1" is a type id, and "?" marks a token that the text may end in already.
 Layout = tuple[str, str]
+
+BERT = "cls A sep", "cls A sep B:1 sep:1"
+ONE_TYPE = "cls A sep", "cls A sep B sep"
+ROBERTA = "cls A sep", "cls A sep sep B sep"
+BOS_EOS = "bos A eos", "bos A eos eos B eos"
+EOS_EACH = "A eos", "A eos B eos"
+EOS_ONCE = "A eos", "A B eos"
+EOS_UNLESS_TYPED = "A eos?", "A eos? B eos?"
+NOTHING = "A", "A B:1"
+
+
+def as_configured(config: ModelConfig, *, bos: bool = False) -> Layout:
+    """By `add_bos_token`, whose default is `bos`, and `add_eos_token`."""
+    before = ["bos"] if config.setting("add_bos_token", bool, bos) else []
+    after = ["eos"] if config.setting("add_eos_token", bool, False) else []
+    single, second = [*before, "A", *after], [f"{word}:1" for word in [*before, "B", *after]]
+    return " ".join(single), " ".join(single + second)
 
 
 def frame_of(layout: Layout, roles: Mapping[str, str], engine: Engine) -> Frame:

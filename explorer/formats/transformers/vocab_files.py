@@ -9,11 +9,12 @@ from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import BYTE_ALPHABET
 from explorer.formats.refusals import unsupported_class
-from explorer.formats.transformers.builders import RECIPES, WORD_END
-from explorer.formats.transformers.classes import DEFAULT_ROLES
+from explorer.formats.transformers.builders import WORD_END
+from explorer.formats.transformers.classes import class_of
 from explorer.formats.transformers.config import TOKENIZER_CONFIG, ModelConfig, misplaced
 from explorer.formats.transformers.layouts import frame_of
 from explorer.formats.transformers.materials import Materials
+from explorer.formats.transformers.model_info import model_info
 from explorer.sources.files import Files
 
 JSON_VOCABULARY = re.compile(
@@ -44,29 +45,35 @@ def recognises(head: bytes) -> bool:
 def build(files: Files, file: str) -> Tokenizer:
     """`file` is the vocabulary, or the config of a class that needs none."""
     config = ModelConfig(files)
-    recipe, notes = RECIPES.get(config.family), []
-    if config.tokenizer_class and not recipe:
-        raise unsupported_class(config.tokenizer_class, files)
-    vocab, kind = ({}, ()) if recipe and not recipe.files else _read_vocabulary(config, file)
-    if not recipe:
+    tokenizer_class, notes = class_of(config), []
+    reading = tokenizer_class.vocab_files
+    if tokenizer_class.name and not reading:
+        raise unsupported_class(tokenizer_class, files)
+    vocab, kind = ({}, ()) if reading and not reading.files else _read_vocabulary(config, file)
+    if not reading:
         notes.append(_guess(config, vocab, kind, file))
-        recipe = RECIPES[config.family]
-    if kind[:1] != recipe.files[:1]:
-        raise ExplorerError(f"{config.tokenizer_class} reads {' and '.join(recipe.files)}, not {file}. Open that.")
+        tokenizer_class = class_of(config)
+        reading = tokenizer_class.vocab_files
+        assert reading
+    if kind[:1] != reading.files[:1]:
+        raise ExplorerError(f"{tokenizer_class.full_name} reads {' and '.join(reading.files)}, not {file}. Open that.")
 
-    defaults = {**DEFAULT_ROLES[config.family], **recipe.roles}
-    roles, declared = config.roles(defaults), config.declared(defaults, recipe.flags)
-    merges = _read_merges(files, file) if MERGES in recipe.files else None
-    engine = recipe.engine(Materials(config, roles, declared, vocab, merges))
-    info = config.info(
-        " + ".join(recipe.files) or f"{config.family} (no vocabulary file)",
+    defaults = {**tokenizer_class.roles, **reading.roles}
+    roles, declared = config.roles(defaults), config.declared(defaults, reading.flags)
+    merges = _read_merges(files, file) if MERGES in reading.files else None
+    engine = reading.engine(Materials(config, roles, declared, vocab, merges))
+    info = model_info(
+        config,
+        " + ".join(reading.files) or f"{tokenizer_class.name} (no vocabulary file)",
         special_tokens=defaults,
         notes=[*notes, *misplaced(engine, declared)],
-        remarks=[recipe.remark] if recipe.remark else [],
+        remarks=[tokenizer_class.remark] if tokenizer_class.remark else [],
     )
-    if recipe.length and not info.context_length:
-        info = replace(info, context_length=recipe.length, context_length_source=f"{config.tokenizer_class}'s default")
-    layout = recipe.layout(config) if callable(recipe.layout) else recipe.layout
+    if reading.length and not info.context_length:
+        info = replace(
+            info, context_length=reading.length, context_length_source=f"{tokenizer_class.full_name}'s default"
+        )
+    layout = reading.layout(config) if callable(reading.layout) else reading.layout
     return Tokenizer(engine, frame_of(layout, roles, engine), info)
 
 
@@ -115,11 +122,11 @@ def _guess(config: ModelConfig, vocab: dict[str, int], kind: tuple[str, ...], fi
             f"{file} doesn't say how a text is cut, and no config names its class. "
             f"Open it together with its {TOKENIZER_CONFIG}, or open the model's tokenizer.json."
         )
-    config.tokenizer_class, casing = f"{name}Tokenizer", ""
+    config.tokenizer["tokenizer_class"], casing = f"{name}Tokenizer", ""
     if name in ("Bert", "MPNet") and "do_lower_case" not in config.tokenizer:
         uncased = not any(token.isascii() and token.isalpha() and not token.islower() for token in vocab)
         config.tokenizer["do_lower_case"], casing = uncased, " (uncased)" if uncased else " (cased)"
     return (
-        f"No config names this tokenizer's class, so {config.tokenizer_class}{casing} is a guess from its vocabulary. "
+        f"No config names this tokenizer's class, so {name}Tokenizer{casing} is a guess from its vocabulary. "
         f"Add its {TOKENIZER_CONFIG} to be sure."
     )

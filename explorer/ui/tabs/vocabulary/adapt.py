@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from explorer.analysis.extend import effects, extend, token_lines
+from explorer.analysis.extend import effects, extend
 from explorer.analysis.save import InexactError, save
+from explorer.analysis.token_lists import as_listing, listed_tokens
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats.transformers.config import ROLES
 from explorer.manager.jobs import Job
@@ -87,7 +88,7 @@ def _previewing(page: Page, tokenizer: Tokenizer) -> Job[Preview] | None:
     def work(job: Job[Preview]) -> Preview:
         job.cancelled.wait(PAUSE_SECONDS)
         job.report("")
-        tokens = token_lines(typed)
+        tokens = listed_tokens(typed, "The list")
         extended = extend(tokenizer, tokens, **options)
         return Preview(extended, extend_report(tokenizer, extended, effects(tokenizer, extended, tokens)))
 
@@ -125,7 +126,9 @@ def _saving(page: Page, tokenizer: Tokenizer | None) -> Child:
 
 @action
 def open_list(page: Page, batch: str) -> None:
-    page["new_tokens"] = "\n".join(token_lines(f"{page['new_tokens']}\n{page.uploaded_text(batch)}"))
+    name = page.uploaded(batch)[0].name
+    opened = listed_tokens(page.uploaded_text(batch), name)
+    page["new_tokens"] = as_listing([*listed_tokens(page["new_tokens"], "The list"), *opened])
 
 
 @action
@@ -144,7 +147,7 @@ def start_saving(page: Page, approximate: bool) -> None:
 
     def work(_: Job[Archive]) -> Archive:
         with tempfile.TemporaryDirectory() as scratch:
-            saved = save(tokenizer, Path(scratch, "tokenizer.zip"), approximate=bool(approximate))
+            saved = save(tokenizer, Path(scratch, f"{name}.zip"), approximate=bool(approximate))
             return Archive(name, saved.path.read_bytes(), saved.notes)
 
     page.drop_job("save")
