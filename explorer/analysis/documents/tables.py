@@ -120,9 +120,8 @@ def _layout(lines: Iterator[str], separator: str, names: set[str], *, is_wanted:
         # The user's word finds a header that leaves its last columns unnamed, or a lone one right under its title.
         above = [row for row in rows[:TITLE_ROWS] if row.line < first_full.line and len(row.cells) >= width]
         candidates += rows[:TITLE_ROWS] if separator == NO_SEPARATOR else above
-    if separator == NO_SEPARATOR:
-        # A title that is padded with tabs would pass for a name, once they are stripped.
-        candidates = [row for row in candidates if "\t" not in row.cells[0]]
+    # Under another separator, a title that is padded with tabs would pass for a name once they are stripped.
+    candidates = [row for row in candidates if "\t" not in row.cells[0]]
     named = next((row for row in candidates if names.intersection(map(name_key, row.cells))), None)
     header = named or first_full
     if separator == NO_SEPARATOR:
