@@ -3,14 +3,19 @@ from .analysis.compare import Comparison as Comparison
 from .analysis.compare import compare as compare
 from .analysis.corpus import Stats as Stats
 from .analysis.corpus import measure as measure
+from .analysis.corpus.lengths import LongDocuments as LongDocuments
+from .analysis.corpus.lengths import long_documents as long_documents
 from .analysis.diff import Diff as Diff
 from .analysis.diff import diff as diff
 from .analysis.diff.findings import IdDifference as IdDifference
 from .analysis.documents import Corpus as Corpus
+from .analysis.documents.records import read_records as read_records
 from .analysis.explain import Explanation as Explanation
 from .analysis.explain import explain as explain
 from .analysis.explain import explain_tokens as explain_tokens
 from .analysis.extend import extend as extend
+from .analysis.files import FileCounts as FileCounts
+from .analysis.files import count_files as count_files
 from .analysis.health import Finding as Finding
 from .analysis.health import health as health
 from .analysis.languages import Languages as Languages
@@ -33,4 +38,5 @@ from .core.errors import ExplorerError as ExplorerError
 from .core.info import Info as Info
 from .core.tokenizer import Tokenizer as Tokenizer
 from .core.vocabulary import Kind as Kind
+from .launching import launch as launch
 from .loading import load as load

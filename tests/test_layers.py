@@ -17,7 +17,7 @@ LAYERS = [
     {"reports"},
     {"manager"},
     {"ui"},
-    {"cli"},
+    {"cli", "launching"},
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer}
 #: The only folder that may import each library.

@@ -55,7 +55,7 @@ def test_a_notebook_shows_tokens_and_opens_the_page_on_a_live_object(folders):
         "tok.encode('the strawberry')",
         "tok.chat([{'role': 'user', 'content': 'strawberry'}], template='chatml')",
         "explorer.compare(tok, explorer.load('mistral-v1'), 'strawberry')",
-        "server = explorer.launch(live)",
+        "server = explorer.launch(live, browser=False)",
         "import httpx2\n"
         "update = {'tab': 'explore', 'set': {'text': 'strawberry'}}\n"
         "answer = httpx2.post(server.url + 'explorer/update', json=update, trust_env=False).text\n"

@@ -57,12 +57,12 @@ WORKER_WAIT = Limit("The wait for a worker process", 30, "seconds", "The machine
 ADDED_TOKENS = Limit("The number of tokens added at once", 200_000, "", "Train a new vocabulary instead.")
 ADDED_TOKEN_SIZE = Limit("The length of a token to add", 1000, "", "Give one token a line.")
 UPLOAD = Limit(
-    "The size of one session's uploads", 1000 * MB, "bytes", "Remove some, or run the app on your own computer."
+    "The size of one session's uploads", 1000 * MB, "bytes", "Delete a tokenizer or a file that you uploaded."
 )
 ALL_UPLOADS = Limit("The size of all sessions' uploads", 10_000 * MB, "bytes", "Try again later.")
 REQUEST = Limit("The size of one request to the server", 100 * MB, "bytes", "Send less text at a time.")
 REQUESTS_IN_FLIGHT = Limit("The size of all requests being served", 400 * MB, "bytes", "Try again in a moment.")
-SESSIONS = Limit("The number of sessions", 500, "", "The one idle longest is closed, and reopens when used.")
+SESSIONS = Limit("The number of sessions", 500, "", "Those with nothing to lose are closed first.")
 SESSION_IDLE = Limit("A session's time without its page", 1800, "seconds", "Its uploads are deleted.")
 SESSION_MEMORY = Limit(
     "The memory for all sessions' texts and results", 4000 * MB, "bytes", "Use a shorter text, or try again later."
