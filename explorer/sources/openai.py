@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from explorer.core.errors import ExplorerError
+from explorer.core.progress import no_progress
 from explorer.sources import hosted_names
 from explorer.sources.access import Access
 from explorer.sources.cache import cached_file
@@ -57,7 +58,7 @@ class OpenAIFiles(Files):
     def _download(self, url: str, file: str) -> bytes:
         from explorer.sources import web
 
-        report, size = self.progress or (lambda *_: None), self.ranks.size
+        report, size = self.progress or no_progress, self.ranks.size
         with web.request(url, server="OpenAI's file server", headers={}) as response:
             data = web.body(response, 2 * size, lambda done: report(f"Downloading {file}", min(done, size), size))
         if not self._is_genuine(data):

@@ -7,8 +7,8 @@ from explorer.chat.conversation import Json
 from explorer.chat.hosted import schemas
 from explorer.chat.hosted.bill import compact_json
 
-#: Gemini quotes a string with a control token. Gemma 3's vocabulary has spare ones, of which this is the first.
-QUOTE = "<unused0>"
+#: Gemini quotes a string with a control token. This full-width mark is also one token, and merges with nothing.
+QUOTE = "＂"
 _PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 #: The other keywords of a schema constrain the reply without being shown.
 _DECLARED_KEYWORDS = ("description", "enum", "nullable", "required")
@@ -41,7 +41,7 @@ def schema_strings(schema: Json) -> Iterator[str]:
 def literal(value: Any) -> str:
     """
     >>> literal({"days": 2, "city": "Oslo"})
-    '{city:<unused0>Oslo<unused0>,days:2}'
+    '{city:＂Oslo＂,days:2}'
     """
     if isinstance(value, str):
         return f"{QUOTE}{value}{QUOTE}"

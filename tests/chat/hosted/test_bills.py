@@ -71,7 +71,7 @@ def test_gemini_2_5_is_shown_python():
 
 def test_gemini_3_is_shown_a_declaration():
     shown = text("gemini-3-pro-preview", {"messages": [user("Hi")], "tools": [tool()]}, "tool")
-    assert shown.replace("<unused0>", "'") == (
+    assert shown.replace("＂", "'") == (
         "declaration:look_up{description:'Facts about a city.',"
         "parameters:{properties:{city:{type:'STRING'}},required:['city'],type:'OBJECT'}}"
     )
