@@ -103,9 +103,8 @@ class BillWriter:
     def shown_tools(self) -> Iterator[tuple[int, Json, ToolDetail]]:
         """Each tool that is in the prompt. A deferred one isn't, until a search has found it."""
         called, deferred = {name_of(call) for each in self.conversation.messages for call in calls_of(each)}, 0
-        for index, (tool, detail) in enumerate(
-            zip(self.conversation.tools or [], self.request.tool_details, strict=False)
-        ):
+        tools = zip(self.conversation.tools or [], self.request.tool_details, strict=True)
+        for index, (tool, detail) in enumerate(tools):
             if detail.deferred and name_of(tool) not in called:
                 deferred += 1
             elif detail.kind != "hosted":
