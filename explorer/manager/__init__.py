@@ -118,9 +118,11 @@ class Manager:
     def close_ended(self, now: float | None = None) -> None:
         now = time.monotonic() if now is None else now
         for session in list(self.sessions.values()):
-            is_done = session.is_away and not session.has_work
-            if now >= session.seen_at + (RELOAD_SECONDS if is_done else limits.SESSION_IDLE.value):
+            has_gone = session.is_away and now >= session.seen_at + RELOAD_SECONDS
+            if (has_gone and not session.has_work) or now >= session.seen_at + limits.SESSION_IDLE.value:
                 self.close(session)
+            elif has_gone and self.jobs.long.is_full:
+                session.cancel_jobs()
 
     def make_room(self, session: Session) -> None:
         """Keep the sessions' memory bounded. One that is emptied gets its texts back from its page."""

@@ -32,6 +32,10 @@ class Queue:
         self._admitted = threading.Semaphore(limits.HEAVY_JOBS.value)
         self._holders: set[int] = set()
 
+    @property
+    def is_full(self) -> bool:
+        return len(self._holders) >= RUNNING
+
     @contextmanager
     def turn(self, progress: Progress = no_progress) -> Iterator[None]:
         """Wait for a turn. A thread that has one keeps it. An exception from `progress` ends the wait."""
@@ -61,6 +65,7 @@ class Job(Generic[T]):
         self.fraction: float | None = None
         self.cancelled = threading.Event()
         self.finished = threading.Event()
+        self.is_long = False
         self._long_queue = long_queue
         self._turn = ExitStack()
 
@@ -77,6 +82,7 @@ class Job(Generic[T]):
 
     def take_long_turn(self) -> None:
         """Call this from work that may take minutes, so that it waits among its like and holds up nothing shorter."""
+        self.is_long = True
         self._turn.close()
         self._turn.enter_context(self._long_queue.turn(self.report))
 
@@ -98,13 +104,13 @@ class Jobs:
     """Three queues, so that an hour's corpus holds up neither a load nor an export."""
 
     def __init__(self) -> None:
-        self.loads, self._short, self._long = Queue(), Queue(), Queue()
+        self.loads, self._short, self.long = Queue(), Queue(), Queue()
 
     def slot(self) -> AbstractContextManager[None]:
         """Wait for a turn at heavy work that takes seconds."""
         return self._short.turn()
 
     def start(self, key: Hashable, work: Callable[[Job[T]], T], *, heavy: bool = True) -> Job[T]:
-        job: Job[T] = Job(key, self._long)
+        job: Job[T] = Job(key, self.long)
         threading.Thread(target=job.run, args=(work, self._short if heavy else None), daemon=True).start()
         return job

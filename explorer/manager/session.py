@@ -74,7 +74,8 @@ class Session:
         has_long_text = any(
             isinstance(value, str) and len(value) > STORED_CHARACTERS for value in list(self.fields.values())
         )
-        return bool(self.own or self.uploaded_bytes or has_long_text)
+        has_long_job = any(job.is_long for job in list(self.jobs.values()))
+        return bool(self.own or self.uploaded_bytes or has_long_text or has_long_job)
 
     def upload_folder(self, batch: str) -> Path:
         """The folder of the files that were chosen together."""
@@ -108,9 +109,13 @@ class Session:
         self.fields, self.version, self.downloads = {}, None, {}
         self.forget_results()
 
-    def close(self) -> None:
+    def cancel_jobs(self) -> None:
         for job in list(self.jobs.values()):
-            job.cancelled.set()
+            if job.running:
+                job.cancelled.set()
+
+    def close(self) -> None:
+        self.cancel_jobs()
         self.empty()
         self.shared, self.own, self.jobs, self.data = {}, {}, {}, {}
         if self._folder:

@@ -1,6 +1,5 @@
 """Where a tokenizer's files come from: a built-in name, disk, an upload, Ollama, OpenAI or the Hub."""
 
-from explorer.core.progress import Progress
 from explorer.sources.access import VISITOR, Access, NeedsToken
 from explorer.sources.builtin import BUILTINS, DEFAULT, PRESETS
 from explorer.sources.files import Files
@@ -16,7 +15,6 @@ __all__ = [
     "Ambiguous",
     "Files",
     "NeedsToken",
-    "Progress",
     "resolve",
     "uploaded",
 ]

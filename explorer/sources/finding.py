@@ -133,7 +133,7 @@ def _remote(source: str, access: Access) -> Files:
         if (close := get_close_matches(source, known, n=1, cutoff=0.85)) and close != [source]:
             raise hub_api.NoSuchRepo(f"{error} Did you mean {close[0]}?") from None
         if access.disk and not re.search("[:@]|^(hf|huggingface)\\.co/", source):
-            raise hub_api.NoSuchRepo(f"{error} Nor is there a file or folder {source} here.") from None
+            raise hub_api.NoSuchRepo(f"{error} Nor is there a file or folder {shorten(source, _SHOWN)} here.") from None
         raise
     return layout.descend(files, files.name)
 
@@ -142,7 +142,7 @@ def _with_base_model(files: Files, access: Access, depth: int = 0) -> Files:
     """An adapter that has no vocabulary of its own uses its base model's, under any settings that it saved."""
     here = [file for file in files.sizes if "/" not in file]
     # A GGUF file beside an adapter's config is the adapter's weights.
-    has_own = any(layout.is_vocabulary(file) and not file.lower().endswith(".gguf") for file in here)
+    has_own = any(layout.is_vocabulary(file) and not layout.is_gguf(file) for file in here)
     if files.chosen or has_own or layout.ADAPTER_CONFIG not in files:
         return files
     config = files.json(layout.ADAPTER_CONFIG)

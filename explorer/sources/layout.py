@@ -11,6 +11,12 @@ from explorer.sources.files import Files, Selection
 _VOCABULARY = re.compile(
     r"tokenizer\.json|vocab\.(json|txt)|tekken.*\.json|.*\.(model(\.v\w+)?|spm|tiktoken|gguf)", re.IGNORECASE
 )
+#: Besides vocabularies and configs: merges, dictionaries, word lists and templates, under each model's own names.
+_OTHER_PARTS = re.compile(
+    r".*(token|vocab|merges|bpe|dict|encoder|emoji|normalizer|piece).*\.(json|txt|codes)|.*\.(jinja|tokenizer|bpe)"
+    r"|sentence_\w+_config\.json|tokenization_\w+\.py|byte_maps\.json",
+    re.IGNORECASE,
+)
 _WEIGHTS = (".safetensors", ".safetensors.index.json", ".onnx")
 #: How a model is run: where it stops, how it sees images, and how much text it embeds.
 USAGE_CONFIGS = (
@@ -63,9 +69,16 @@ def is_vocabulary(file: str) -> bool:
     return bool(_VOCABULARY.fullmatch(basename(file)))
 
 
-def is_setting(file: str) -> bool:
-    """Whether a file adds to a vocabulary: a config, merges or a template."""
-    return (file in COMPANIONS and file != "README.md") or file.startswith(f"{TEMPLATE_FOLDER}/")
+def is_gguf(file: str) -> bool:
+    return file.lower().endswith(".gguf")
+
+
+def is_part(file: str) -> bool:
+    """Whether loading a tokenizer might read this file."""
+    name = basename(file)
+    if is_gguf(name):
+        return not NOT_A_MODEL.search(name)
+    return is_vocabulary(name) or (name in COMPANIONS and name != "README.md") or bool(_OTHER_PARTS.fullmatch(name))
 
 
 def marks_tokenizer(file: str) -> bool:
@@ -136,7 +149,7 @@ def descend(files: Files, source: str | None) -> Files:
     marks = [file for file in files.sizes if marks_tokenizer(file)]
     folders = tokenizer_folders(marks)
     # Folders of GGUF files are one model's quantizations, among which the format chooses.
-    if files.chosen or folders == [""] or all(file.lower().endswith(".gguf") for file in marks):
+    if files.chosen or folders == [""] or all(map(is_gguf, marks)):
         return files
     if len(folders) > 1:
         step = f"Choose one, such as {source}/{folders[0]}." if source else "Upload the files of one of them."

@@ -16,12 +16,6 @@ from explorer.sources.files import Files, Selection
 _SLASH = "%2F"
 #: What a browser or file manager adds to the name of a second copy.
 _COPY_MARK = re.compile(r"( ?\(\d+\)| \d+|-\d|( -)? copy)(?=\.\w+$)")
-#: Besides vocabularies and configs: merges, dictionaries, word lists and templates, under each model's own names.
-_OTHER_PARTS = re.compile(
-    r".*(token|vocab|merges|bpe|dict|encoder|emoji|normalizer|piece).*\.(json|txt|codes)|.*\.(jinja|tokenizer|bpe)"
-    r"|sentence_\w+_config\.json|tokenization_\w+\.py|byte_maps\.json",
-    re.IGNORECASE,
-)
 _WEIGHTS = re.compile(
     r".*\.(safetensors|onnx|pt|pth|ckpt|h5|msgpack)|.*\.index\.json|(pytorch|adapter)_model.*\.bin", re.IGNORECASE
 )
@@ -38,12 +32,12 @@ def needed(sizes: Mapping[str, int]) -> dict[str, str]:
     if len(paths) == 1:
         # A file on its own is judged by its content, whatever its name.
         return {paths[0]: basename(paths[0])}
-    parts = [path for path in paths if _is_part(basename(path))]
+    parts = [path for path in paths if layout.is_part(_usual_name(basename(path)))]
     if not any(layout.is_vocabulary(_usual_name(path)) for path in parts):
         # The vocabulary may have a name of the user's own.
         parts += [path for path in paths if path.lower().endswith((".json", ".txt")) and path not in parts]
     folders = layout.tokenizer_folders(_usual_name(path) for path in parts) or layout.outermost_folders(parts)
-    if len(folders) > 1 and not all(_is_gguf(path) for path in parts if layout.marks_tokenizer(path)):
+    if len(folders) > 1 and not all(layout.is_gguf(path) for path in parts if layout.marks_tokenizer(path)):
         raise layout.Ambiguous(
             f"That folder holds {len(folders):,} tokenizers, in {layout.listed(folders)}. Choose one of those."
         )
@@ -55,8 +49,8 @@ def needed(sizes: Mapping[str, int]) -> dict[str, str]:
     prefix = f"{folders[0]}/" if folders[0] else ""
     names = {path: path.removeprefix(prefix) for path in parts if path.startswith(prefix)}
     names = {path: name for path, name in names.items() if "/" not in name.removeprefix(f"{layout.TEMPLATE_FOLDER}/")}
-    if any(layout.is_vocabulary(_usual_name(name)) and not _is_gguf(name) for name in names.values()):
-        names = {path: name for path, name in names.items() if not _is_gguf(name)}
+    if any(layout.is_vocabulary(_usual_name(name)) and not layout.is_gguf(name) for name in names.values()):
+        names = {path: name for path, name in names.items() if not layout.is_gguf(name)}
     return {path: name.replace("/", _SLASH) for path, name in names.items()}
 
 
@@ -85,14 +79,3 @@ def _usual_name(path: str) -> str:
     if usual in (*layout.COMPANIONS, *layout.USUAL_VOCABULARIES):
         return folder + slash + usual
     return path
-
-
-def _is_part(name: str) -> bool:
-    usual = _usual_name(name)
-    if _is_gguf(name):
-        return not layout.NOT_A_MODEL.search(name)
-    return layout.is_setting(usual) or layout.is_vocabulary(usual) or bool(_OTHER_PARTS.fullmatch(usual))
-
-
-def _is_gguf(name: str) -> bool:
-    return name.lower().endswith(".gguf")

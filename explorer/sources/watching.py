@@ -11,8 +11,10 @@ class Watch:
     """Quick enough to ask on every keystroke. Make it before the files are read."""
 
     def __init__(self, files: Files) -> None:
-        relevant = [file for file in files.sizes if layout.is_vocabulary(file) or layout.is_setting(file)]
-        names = [files.chosen, *relevant] if files.chosen else relevant
+        names = list(filter(layout.is_part, files.sizes))
+        if files.chosen:
+            # Another model's GGUF may be downloading beside it.
+            names = [files.chosen, *(file for file in names if not layout.is_gguf(file))]
         originals = list(filter(None, map(files.original, names[: limits.FILES_READ.value])))
         # A config that is added later changes the tokenizer too.
         folders = {original.parent for original in originals}

@@ -209,3 +209,21 @@ def test_long_jobs_hold_up_neither_loads_nor_short_work(folders):
     waiting.cancelled.set()
     assert waiting.finished.wait(30) and all(job.running for job in jobs)
     release.set()
+
+
+def test_a_closed_pages_long_job_goes_on_until_its_queue_is_full():
+    manager, begun = Manager(), threading.Semaphore(0)
+
+    def long(job):
+        job.take_long_turn()
+        begun.release()
+        job.cancelled.wait(60)
+
+    sessions = [manager.session(None) for _ in range(RUNNING)]
+    manager.leave(sessions[0].id)
+    for session in sessions:
+        session.jobs["long"] = manager.jobs.start(None, long)
+        assert begun.acquire(timeout=30) and not sessions[0].jobs["long"].cancelled.is_set()
+        manager.close_ended(time.monotonic() + RELOAD_SECONDS)
+    assert [session.jobs["long"].cancelled.is_set() for session in sessions] == [True, False, False, False]
+    manager.close_ended(math.inf)

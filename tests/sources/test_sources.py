@@ -158,6 +158,14 @@ def test_nonsense_is_refused(hub, source):
         explorer.load(source)
 
 
+@pytest.mark.parametrize("start", ["", "./", "a/b/", "a/b@", "ollama:", "a.zip/"])
+@pytest.mark.parametrize("length", [300, 4000, 100_000])
+def test_a_long_name_gets_a_short_error(hub, start, length):
+    with pytest.raises(ExplorerError) as caught:
+        explorer.load(start + "x" * length)
+    assert len(str(caught.value)) < 600
+
+
 @pytest.mark.parametrize("prefix", ["", "model/", "./", "model\\"])
 def test_a_zip_opens_from_disk_and_as_an_upload(bpe, tmp_path, prefix):
     members = {prefix + name: data for name, data in bpe.items()} | {"__MACOSX/a/._tokenizer.json": b"junk"}

@@ -33,11 +33,23 @@ def test_a_link_that_inflates_past_the_limit_is_refused():
         share.unpack(f"v1.{bomb}")
 
 
-@pytest.mark.parametrize("source", ["/etc", "~/x", "./x", "a/../b", r"\\host\share", "C:\\x", "file:///x", "tests"])
+@pytest.mark.parametrize(
+    "source", ["/etc", "~/x", "./x", "a/../b", r"\\host\share", "C:\\x", "file:///x", "tests", "ollama:x"]
+)
 def test_paths_are_local(source):
     assert share.is_local(source)
 
 
-@pytest.mark.parametrize("source", ["mistral-v1", "openai-community/gpt2@main", "https://huggingface.co/a/b"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "mistral-v1",
+        "openai-community/gpt2@main",
+        "https://huggingface.co/a/b",
+        "a/b:Q4_0",
+        "ft:gpt-4o:org::id",
+        "Claude Opus 5",
+    ],
+)
 def test_hub_ids_and_built_ins_are_not_local(source):
     assert not share.is_local(source)

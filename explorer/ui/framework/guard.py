@@ -3,6 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
+import anyio
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -36,6 +37,9 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
+            # Requests that wait for a turn or a slow pattern each hold a thread, and typing must still find one.
+            waiting = limits.HEAVY_JOBS.value + limits.PATTERN_CALLS.value
+            anyio.to_thread.current_default_thread_limiter().total_tokens += waiting
             return await self.app(scope, receive, send)
         if scope["type"] != "http":
             return await send({"type": "websocket.close"})
