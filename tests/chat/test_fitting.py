@@ -128,7 +128,7 @@ def test_fit_names_the_reserve_when_that_is_what_fills_the_window(chat):
     assert "and the reply 8,192. Shorten them, or reserve less." in fit_blocks(fitted)[0].text
 
 
-def test_fit_never_parts_a_call_from_a_late_result(chat):
+def test_fit_never_separates_a_call_from_a_late_result(chat):
     messages = [user("An old question."), calling("c"), user("Well?"), result("c", "Warm"), assistant("A"), user("Q")]
     prompt = chat(messages)
     assert fit(prompt, max_tokens=len(prompt) - 1).request == [user("Q")]

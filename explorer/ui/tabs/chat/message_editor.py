@@ -93,13 +93,13 @@ def _head(request: Request, index: int, size: Child) -> Child:
         is_stuck = not editing.can_move(request, index, step)
         return button(arrow, move_message, index, step, aria_label=f"Move {name} {way}", disabled=is_stuck)
 
-    image = {"accept": IMAGE_TYPES, "aria_label": f"Add an image to {name}"}
+    image = {"accept": IMAGE_TYPES, "aria_label": f"Add an image to {name}", "title": "Add an image"}
     return row(
         h("span.quiet", str(index)),
         h("select", options, value=role, **chooser),
         size,
         spacer(),
-        role == "user" and upload_button("+ Image", upload_image, index, multiple=True, **image),
+        role == "user" and upload_button("Image", upload_image, index, multiple=True, **image),
         mover("↑", -1, "up"),
         mover("↓", 1, "down"),
         button("✕", remove_message, index, aria_label=f"Remove {name}", data_once=True),
