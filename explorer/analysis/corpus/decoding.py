@@ -18,7 +18,7 @@ from explorer.core.vocabulary import Ints, Kind, Notation, edges_of
 #: Has repeated tokens, and spaces of the kinds that decoders add or remove.
 PROBES = ("the fox , it 's 1111 . \n\n zzzz do not ' x ", "a", "  a  ", "é🦊")
 #: Steps that never add or change a byte.
-CUTS = ("Split", "Digits", "Punctuation")
+SPLITTING_STEPS = ("Split", "Digits", "Punctuation")
 
 
 class TableDecoder:
@@ -32,26 +32,26 @@ class TableDecoder:
         self._rows = np.where(self._is_byte, np.arange(len(vocabulary)), -1)
         self._first_rows = np.full(len(vocabulary), -1)
         #: Tokens that change how the next one is written, as a special token does in a SentencePiece model.
-        self._interrupts = np.zeros(len(vocabulary), bool)
+        self._changes_next = np.zeros(len(vocabulary), bool)
         self._anchor, self._word = engine.encode("a")[-1:], engine.encode("a the")[-1:]
         probes = engine.encode_batch(PROBES)
-        self._is_local = bool(len(self._anchor)) and self._look_up(probes) == list(map(self._decode, probes))
-        self._only_cuts = (
+        self._can_look_up = bool(len(self._anchor)) and self._look_up(probes) == list(map(self._decode, probes))
+        self._never_alters_bytes = (
             isinstance(engine, PipelineEngine)
             and vocabulary.notation == Notation(byte_level=True)
-            and all(step["type"] in CUTS for step in engine.stages())
+            and all(step["type"] in SPLITTING_STEPS for step in engine.stages())
             and [step["type"] for step in engine.spec().decoder] == ["ByteLevel"]
         )
-        self._is_spelled = self._is_byte | (vocabulary.kind_codes == Kind.ORDINARY.code)
+        self._stands_for_its_bytes = self._is_byte | (vocabulary.kind_codes == Kind.ORDINARY.code)
 
     def gives_back(self, counts: Ints, text_bytes: int) -> bool:
         """Whether texts with these counts by id surely decode to themselves: where bytes can only be lost, none was."""
         sizes = self._engine.vocabulary.sizes
-        return self._only_cuts and int((counts * self._is_spelled) @ sizes) == text_bytes
+        return self._never_alters_bytes and int((counts * self._stands_for_its_bytes) @ sizes) == text_bytes
 
     def decode(self, encoded: Sequence[Ints]) -> list[bytes]:
         """As `Engine.decode` does for each, in UTF-8."""
-        return self._look_up(encoded) if self._is_local else list(map(self._decode, encoded))
+        return self._look_up(encoded) if self._can_look_up else list(map(self._decode, encoded))
 
     def _decode(self, ids: Ints) -> bytes:
         return self._engine.decode(ids).encode()
@@ -71,8 +71,8 @@ class TableDecoder:
         texts = [data[start:end] for start, end in pairwise(edges[bounds].tolist())]
         # Part of a character can't be decoded alone, and after a token that writes nothing the next may count as first.
         unsure = filled[self._is_byte[firsts] | (self._edges[first_rows] == self._edges[first_rows + 1])]
-        if self._interrupts.any():
-            unsure = np.union1d(unsure, np.searchsorted(bounds, np.flatnonzero(self._interrupts[ids]), "right") - 1)
+        if self._changes_next.any():
+            unsure = np.union1d(unsure, np.searchsorted(bounds, np.flatnonzero(self._changes_next[ids]), "right") - 1)
         for index in unsure.tolist():
             texts[index] = self._decode(encoded[index])
         return texts
@@ -85,7 +85,7 @@ class TableDecoder:
 
         is_ordinary = self._engine.vocabulary.kind_codes[ids] == Kind.ORDINARY.code
         for token in ids[~is_ordinary, None]:
-            self._interrupts[token] = written(token, self._word) != written(token) + written(self._word)
+            self._changes_next[token] = written(token, self._word) != written(token) + written(self._word)
         if written(ids[is_ordinary]) == self._join(ids[is_ordinary])[0]:
             self._rows[ids] = ids
             ids = ids[~is_ordinary]

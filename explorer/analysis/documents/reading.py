@@ -20,7 +20,7 @@ Document = str | Iterator[str]
 PART_CHARS = 1 << 19
 FIRST_DOCUMENTS, FIRST_CHARS = 3, 80
 #: How a .json file of records starts: a list of objects, strings or conversations, or one object a line.
-JSON_RECORDS = re.compile(r'\s*(\[\s*(\[\s*)?[{"]|\{.*\}\s*\n\s*\{)')
+JSON_RECORDS = re.compile(r'\s*(\[\s*(\[\s*)?[{"]|\{.*\}[^\S\n]*\n\s*\{)')
 
 
 @dataclass

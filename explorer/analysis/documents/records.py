@@ -18,6 +18,7 @@ from explorer.analysis.documents.streams import (
     suffix_of,
 )
 from explorer.core import limits
+from explorer.core.errors import OverLimit
 from explorer.core.progress import Progress, no_progress
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -189,7 +190,8 @@ class _JsonReader:
     def _read_more(self) -> bool:
         """At least double what is held, so that a long value is parsed only a few times."""
         held = len(self._text) - self._at
-        limits.TEXT.check(held)
+        if held > limits.TEXT.value:
+            raise OverLimit(f"One JSON value is over the limit of {limits.TEXT}. Save it as JSONL, a record a line.")
         more, size = [], 0
         while size <= held and (block := next(self._blocks, None)) is not None:
             more.append(block)

@@ -220,7 +220,9 @@ def _are_rows(lines: Sequence[str], dialect: Dialect, file: str | None, number: 
 
 
 def _has_bare_quote(cells: Sequence[str], lines: Sequence[str]) -> bool:
-    return any('"' in cell and cell.replace('"', '""') not in "".join(lines) for cell in cells)
+    """A writer doubles each quote in a cell, and puts two more around that cell."""
+    needed = sum(2 * cell.count('"') + 2 for cell in cells if '"' in cell)
+    return sum(line.count('"') for line in lines) < needed
 
 
 def _body(rows: Iterable[Row], file: str, header: Row) -> Iterator[Row]:

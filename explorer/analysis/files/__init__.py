@@ -5,7 +5,7 @@ import os
 import posixpath
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 import webencodings
@@ -23,6 +23,13 @@ from explorer.core.tokenizer import Tokenizer
 
 #: How much of a file's start tells whether it is binary. Git looks as far.
 START_BYTES = 8000
+
+
+@dataclass(frozen=True)
+class FoundFile:
+    path: str
+    location: str
+    size: int
 
 
 @dataclass(frozen=True)
@@ -47,7 +54,9 @@ class FileCounts:
     files: Sequence[FileCount]
     skipped: Sequence[SkippedFile]
     #: The tokenizer's own notes.
-    notes: Sequence[str] = ()
+    notes: Sequence[str]
+    #: Where each path lies on the disk.
+    found: Mapping[str, FoundFile] = field(repr=False)
 
     @cached_property
     def count(self) -> int:
@@ -69,13 +78,6 @@ class FileCounts:
                 files[folder] += 1
         totals = [FileCount(folder, tokens[folder]) for folder in tokens if files[folder] < len(self.files)]
         return sorted(totals, key=_largest_first)
-
-
-@dataclass(frozen=True)
-class FoundFile:
-    path: str
-    location: str
-    size: int
 
 
 def count_files(
@@ -110,7 +112,8 @@ def count_files(
         tokenizer, texts(), add_special_tokens=add_special_tokens, split_special_tokens=split_special_tokens
     )
     files = sorted((FileCount(path, count) for path, count in counted), key=_largest_first)
-    return FileCounts(tokenizer.name, files, sorted(skipped, key=lambda file: file.path), tuple(tokenizer.info.notes))
+    skipped.sort(key=lambda file: file.path)
+    return FileCounts(tokenizer.name, files, skipped, tokenizer.info.notes, {file.path: file for file in found})
 
 
 def find_files(

@@ -1,11 +1,10 @@
 """Files: which files take the tokens, as a treemap and a table."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from explorer.analysis.documents import SMALL_BYTES
-from explorer.analysis.files import FileCounts, FoundFile, SkippedFile, count_files, find_files, read_text
+from explorer.analysis.files import FileCounts, SkippedFile, count_files, find_files, read_text
 from explorer.analysis.languages import SAMPLE
 from explorer.core.errors import ExplorerError
 from explorer.core.wording import counted
@@ -24,13 +23,6 @@ OWN_CODE = Path(__file__).parents[3]
 SAMPLE_NOTE = "This is a sample. Add your own files to see which of them fill a context."
 
 
-@dataclass(frozen=True)
-class Counted:
-    counts: FileCounts
-    #: By the path that is shown.
-    found: dict[str, FoundFile]
-
-
 def _named_paths(page: Page) -> dict[str, Path]:
     """Each path under its last name, or where two share that, under a numbered one."""
     named: dict[str, Path] = {}
@@ -45,20 +37,20 @@ def _named_paths(page: Page) -> dict[str, Path]:
     return named
 
 
-def _job(page: Page) -> Job[Counted]:
+def _job(page: Page) -> Job[FileCounts]:
     tokenizer, paths = picker.tokenizer(page), _named_paths(page)
     exclude = [pattern for pattern in map(str.strip, page["corpus_exclude"].split(",")) if pattern]
+    # A pattern with many stars can take very long to match, which a visitor's must do in a process of its own.
+    may_stall = page.manager.hosted and bool(exclude)
     if not paths:
         # A shared server's code may have been changed in ways that aren't for its visitors to read.
         sample = SAMPLE if page.manager.hosted else OWN_CODE
         paths, exclude = {sample.name: sample}, [*exclude, "__pycache__"]
 
-    def work(job: Job[Counted]) -> Counted:
+    def work(job: Job[FileCounts]) -> FileCounts:
         job.report("Listing files")
-        found, _ = find_files(paths, exclude=exclude)
-        is_small = sum(file.size for file in found) < SMALL_BYTES
-        counts = jobs.run(job, partial(count_files, tokenizer, paths, exclude=exclude), [tokenizer], is_small=is_small)
-        return Counted(counts, {file.path: file for file in found})
+        is_small = not may_stall and sum(file.size for file in find_files(paths, exclude=exclude)[0]) < SMALL_BYTES
+        return jobs.run(job, partial(count_files, tokenizer, paths, exclude=exclude), [tokenizer], is_small=is_small)
 
     return page.job("corpus files", (tokenizer, *paths.items(), *exclude), work)
 
@@ -71,7 +63,7 @@ def render(page: Page) -> Child:
     job = _job(page)
     if job.result is None:
         return jobs.status(page, job, "files")
-    counts = job.result.counts
+    counts = job.result
     files, lower_bound = counts.files, "at least " if counts.uncounted else ""
     columns: list[Column[int]] = [
         Column("File", lambda index: files[index].path, sort=lambda index: files[index].path),
@@ -107,16 +99,16 @@ def render(page: Page) -> Child:
 
 @action
 def open_file(page: Page, index: int) -> None:
-    result = jobs.finished(_job(page))
-    if index not in range(len(result.counts.files)):
+    counts = jobs.finished(_job(page))
+    if index not in range(len(counts.files)):
         return
-    path = result.counts.files[index].path
-    text = read_text(result.found[path]) if path in result.found else None
-    if text is None or isinstance(text, SkippedFile):
+    path = counts.files[index].path
+    text = read_text(counts.found[path])
+    if isinstance(text, SkippedFile):
         raise ExplorerError(f"{path} has changed since it was counted. Read the files again.")
     jobs.open_in_explore(page, path, text)
 
 
 def export(page: Page, kind: str) -> None:
     make = reports.files_csv if kind == "csv" else reports.files_json
-    jobs.download(page, "files", make(jobs.finished(_job(page)).counts))
+    jobs.download(page, "files", make(jobs.finished(_job(page))))
