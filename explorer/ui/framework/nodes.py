@@ -1,21 +1,14 @@
-"""Elements and controls. A tree of them travels as JSON, and its strings only ever become text nodes."""
+"""The elements and controls that a tab is made of."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 from explorer.core.errors import ExplorerError
 from explorer.manager.jobs import Job
 from explorer.ui.framework.page import Action, Page, action, action_name
-
-
-class Node(NamedTuple):
-    tag: str
-    attributes: dict[str, Any]
-    children: list["Node | str"]
-
-
-Child: TypeAlias = "Node | str | bool | Iterable[Child] | None"
+from explorer.ui.framework.tree import Child as Child
+from explorer.ui.framework.tree import Node as Node
 
 
 def h(selector: str, *children: Child, **attributes: Any) -> Node:
@@ -27,8 +20,9 @@ def h(selector: str, *children: Child, **attributes: Any) -> Node:
     Node(tag='p', attributes={'aria-label': 'c', 'class': 'quiet'}, children=['a', 'b'])
     """
     tag, *classes = selector.split(".")
-    given = {name.replace("_", "-"): value for name, value in attributes.items() if value not in (None, False)}
-    given |= {name: 0 for name, value in attributes.items() if value == 0 and value is not False}
+    given = {
+        name.replace("_", "-"): value for name, value in attributes.items() if value is not None and value is not False
+    }
     if classes:
         given["class"] = " ".join(classes)
     return Node(tag or "div", given, list(_flatten(children)))

@@ -5,17 +5,16 @@ import secrets
 from collections.abc import Callable, Hashable, Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.core.text import decode_file
+from explorer.core.wording import shorten
 from explorer.manager import Manager
 from explorer.manager.jobs import Job
 from explorer.manager.session import Session
-
-if TYPE_CHECKING:
-    from explorer.ui.framework.nodes import Child
+from explorer.ui.framework.tree import Child
 
 T = TypeVar("T")
 Action = Callable[..., None]
@@ -59,7 +58,7 @@ class Field:
 class Tab:
     name: str
     label: str
-    render: Callable[["Page"], "Child"]
+    render: Callable[["Page"], Child]
     fields: Mapping[str, Field]
 
 
@@ -107,14 +106,16 @@ class Page:
         except ValueError:
             value = math.nan
         if value is not None and not 0 <= value < 1e15:
-            raise ExplorerError(f"{label} can't be {typed[:40]!r}. Type a number from 0 up, such as 512 or 2.5.")
+            raise ExplorerError(
+                f"{label} can't be {shorten(typed, 40)!r}. Type a number from 0 up, such as 512 or 2.5."
+            )
         return value
 
     def whole_number(self, name: str, label: str) -> int | None:
         typed = self[name].strip()
         digits = "".join(char for char in typed if char not in ",_ ")
         if typed and not (digits.isdecimal() and len(digits) < 16):
-            raise ExplorerError(f"{label} can't be {typed[:40]!r}. Type a whole number, such as 512.")
+            raise ExplorerError(f"{label} can't be {shorten(typed, 40)!r}. Type a whole number, such as 512.")
         return int(digits) if typed else None
 
     def state(self, kind: type[T], *, name: str = "", key: Hashable = None) -> T:

@@ -70,11 +70,10 @@ def render(page: Page) -> Child:
         ),
         chooser,
         h(
-            ".columns.for-table" if page["mode"] == "table" else ".columns",
+            ".columns.pasted-ids.for-table" if page["mode"] == "table" else ".columns.pasted-ids",
             editor("pasted_ids", "Ids", placeholder=hint, id="ids-input"),
             pane,
             key="id panes",
-            style="--pane: clamp(160px, 100dvh - 410px, 700px)",
         ),
         row(token_details(), key="details"),
         given is not None and _decoded(page, given),
