@@ -281,11 +281,11 @@ def test_one_call_too_many_is_refused_at_once(server, http, monkeypatch):
 
 
 def test_results_that_nobody_collects_are_bounded(server, http, bpe, monkeypatch):
-    monkeypatch.setattr(limits, "API_RESULTS", replace(limits.API_RESULTS, value=limits.MB))
+    monkeypatch.setattr(limits, "API_RESULTS", replace(limits.API_RESULTS, value=200_000))
     url, events = "gradio_api/call/v2/tokenize", []
     for _ in range(4):
         events.append(http.post(url, json={"text": "🦊" * 500, "tokenizer": bpe}).json()["event_id"])
         while events[-1] in server.blocks._queue.event_ids_to_events:
             http.get("gradio_api/app_id")
     assert "uncollected API results" in http.get(f"{url}/{events[0]}").text
-    assert "event: complete" in http.get(f"{url}/{events[-1]}").text
+    assert '"count":1500' in http.get(f"{url}/{events[-1]}").text

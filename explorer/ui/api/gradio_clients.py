@@ -87,7 +87,7 @@ class ApiBlocks(gr.Blocks):
         for name, endpoint in api.endpoints.items():
             # With no queue, an MCP call comes straight here and not by a second request.
             gr.api(endpoint.function, api_name=name, queue=False, concurrency_limit=None)  # type: ignore[attr-defined]
-        self.queue(max_size=limits.API_CALLS.value, api_open=True)
+        self.queue(max_size=limits.API_CALLS.value)
 
     async def process_api(  # type: ignore[override]
         self, *, block_fn: Any, inputs: list[Any], request: Any = None, **_: Any
