@@ -1,24 +1,35 @@
 """A long field travels as the one replacement that changed it, counted in UTF-16 units as the browser does."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
+from itertools import accumulate
 
 #: [start, end, inserted]
 Edit = tuple[int, int, str]
+#: Characters of a long text that are converted at a time.
+SLICE = 65_536
 
 
 def apply_edit(text: str, start: int, end: int, inserted: str) -> str:
-    """
+    """An edit may cut a surrogate pair in half, so the slices that it touches are edited as UTF-16.
+
     >>> apply_edit("🦊ab", 2, 3, "x")
     '🦊xb'
     """
     if text.isascii() and inserted.isascii():
         return text[:start] + inserted + text[end:]
-    units, new = (each.encode("utf-16-le", "surrogatepass") for each in (text, inserted))
-    return (units[: 2 * start] + new + units[2 * end :]).decode("utf-16-le", "surrogatepass")
+    slices = [text[at : at + SLICE] for at in range(0, len(text), SLICE)]
+    edges = list(accumulate(map(_units, slices), initial=0))
+    first, last = max(bisect_left(edges, start) - 1, 0), bisect_right(edges, end)
+    units, new = (each.encode("utf-16-le", "surrogatepass") for each in ("".join(slices[first:last]), inserted))
+    edited = units[: 2 * (start - edges[first])] + new + units[2 * (end - edges[first]) :]
+    slices[first:last] = [edited.decode("utf-16-le", "surrogatepass")]
+    return "".join(slices)
 
 
 def edit_between(before: str, after: str) -> Edit:
-    """
+    """The one replacement that turns `before` into `after`.
+
     >>> edit_between("🦊ab", "🦊xb")
     (2, 3, 'x')
     """
@@ -43,7 +54,7 @@ def common_ends(a: str, b: str) -> tuple[int, int]:
 
 def _longest(most: int, is_same: Callable[[int, int], bool]) -> int:
     length = 0
-    for step in (65_536, 4096, 256, 16, 1):
+    for step in (SLICE, 4096, 256, 16, 1):
         while length + step <= most and is_same(length, length + step):
             length += step
     return length
