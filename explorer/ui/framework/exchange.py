@@ -67,6 +67,8 @@ class Exchange:
         errors.append(exports.deliver(page))
         if (opened := self.tabs.get(page.effects.get("tab", ""))) is not None:
             tab, page.tab = opened, opened.name
+        else:
+            page.effects.pop("tab", None)
         page.read = {"tokenizer"}
         trees = {tab.name: _draw(page, tab.render), "header": _draw(page, self._draw_header)}
         page.state(Shown).fields = page.read

@@ -120,6 +120,3 @@ def with_refusals(endpoint: Endpoint) -> Endpoint:
             return as_json({"refused": str(unexpected(error))}, 400)
 
     return answer
-
-
-_guarded = with_refusals

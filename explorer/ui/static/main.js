@@ -96,7 +96,9 @@ store.link.onAnswer = (answer, byUser) => {
     panels[name].content.classList.toggle("stale", !tree);
     if (tree) morph(panels[name].content, tree[2]);
   }
-  if (answer.tab && answer.tab !== store.link.tab) openTab(answer.tab);
+  if (answer.tab && answer.tab !== store.link.tab && !openTab(answer.tab)) {
+    complain("The tab can't be opened, as this Gradio's tab bar has changed. Install the version in pyproject.toml.");
+  }
   if (answer.toast) toast(answer.toast);
   if (answer.copy) copy(answer.copy);
   for (const each of answer.downloads ?? []) download(each).catch((error) => complain(error.message));
