@@ -1,6 +1,6 @@
 """Add tokens to a tokenizer."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from explorer.core import limits
@@ -61,16 +61,9 @@ def extend(
         raise ExplorerError(f"Only one token can be the {role}. Add it on its own.")
     specials = {token.content for token in tokenizer.engine.added_tokens.values() if token.special}
     special = special or role is not None
-    flags = {"single_word": single_word, "lstrip": lstrip, "rstrip": rstrip, "special": special}
-    changes = {flag: True for flag, is_set in flags.items() if is_set}
-    if normalized is not None:
-        changes["normalized"] = normalized
-    flagged: dict[str, AddedToken] = {}
-    for token in given:
-        own_flags = token.flags if isinstance(token, AddedToken) else {}
-        flagged.setdefault(content_of(token), AddedToken(content_of(token), **own_flags | changes))
+    flagged = _flagged(given, normalized, single_word=single_word, lstrip=lstrip, rstrip=rstrip, special=special)
     # A special token that turns up in a list of words stays special.
-    added = [token for token in flagged.values() if token.special or token.content not in specials]
+    added = [token for token in flagged if token.special or token.content not in specials]
     unnamed = [token.content for token in added if token.special and role is None]
     info = replace(
         tokenizer.info,
@@ -79,8 +72,20 @@ def extend(
         additional_special_tokens=tuple(dict.fromkeys([*tokenizer.info.additional_special_tokens, *unnamed])),
     )
     engine = tokenizer.engine.with_added_tokens(added)
-    _check_normalized(engine, {token.content for token in added if token.normalized})
+    _check_normalized(tokenizer.engine, engine, dict.fromkeys(token.content for token in added if token.normalized))
     return Tokenizer(engine, tokenizer.frame, info)
+
+
+def _flagged(tokens: Sequence[str | AddedToken], normalized: bool | None, **flags: bool) -> list[AddedToken]:
+    """Each token once, with its own flags and those that are set here."""
+    changes = {flag: True for flag, is_set in flags.items() if is_set}
+    if normalized is not None:
+        changes["normalized"] = normalized
+    by_content: dict[str, AddedToken] = {}
+    for token in tokens:
+        own_flags = token.flags if isinstance(token, AddedToken) else {}
+        by_content.setdefault(content_of(token), AddedToken(content_of(token), **own_flags | changes))
+    return list(by_content.values())
 
 
 def effects(original: Tokenizer, extended: Tokenizer, tokens: Sequence[str | AddedToken]) -> list[Effect]:
@@ -108,7 +113,7 @@ def _check(tokenizer: Tokenizer, content: str) -> None:
     )
 
 
-def _check_normalized(after: Engine, new: set[str]) -> None:
+def _check_normalized(before: Engine, after: Engine, new: Collection[str]) -> None:
     """Refuse new tokens that the normalizer erases, or makes the same as another."""
     way_out = "Leave it out, or unset normalized."
     for token_id, form in after.normalized_forms().items():
@@ -118,11 +123,13 @@ def _check_normalized(after: Engine, new: set[str]) -> None:
                 "a space, so it would replace every space" if form else "nothing, which transformers finds everywhere"
             )
             raise ExplorerError(f"The normalizer turns {content!r} into {becomes}. {way_out}", option="no_normalized")
-    ids = {token.content: token_id for token_id, token in after.added_tokens.items() if token.normalized}
-    for content, found in zip(ids, after.encode_batch(list(ids)), strict=True):
+    # Not from `after`, where tokenizers 1.x keeps only one of two such tokens.
+    old = [token.content for token in before.added_tokens.values() if token.normalized and token.content not in new]
+    contents = [*old, *new]
+    for content, found in zip(contents, after.encode_batch(contents), strict=True):
         other = after.added_tokens.get(int(found[0])) if len(found) == 1 else None
-        if other and other.content in ids and other.content != content and new & {content, other.content}:
-            twin, latest = sorted([content, other.content], key=lambda each: (each in new, ids[each]))
+        if other and other.normalized and other.content != content and (content in new or other.content in new):
+            twin, latest = sorted([content, other.content], key=contents.index)
             raise ExplorerError(
                 f"The normalizer makes {latest!r} the same as {twin!r}, and transformers would pick one of the two "
                 f"at random. {way_out}",

@@ -93,7 +93,7 @@ def test_a_zip_holds_the_files(tiny_bpe, tmp_path):
             "out/tokenizer.json",
             "out/tokenizer_config.json",
         ]
-        assert json.loads(archive.read("tokenizer.json"))["version"] == "1.0"
+        assert json.loads(archive.read("out/tokenizer.json"))["version"] == "1.0"
     assert list(saved.path.parent.iterdir()) == [saved.path]
 
 
