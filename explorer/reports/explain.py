@@ -40,6 +40,7 @@ def explain_json(explanation: Explanation) -> dict[str, Any]:
         "tokens": tokenizer.convert_ids_to_tokens(explanation.ids),
         "decoded": explanation.decoded,
         "losses": [asdict(loss) for loss in explanation.losses],
+        "ruled_out": [asdict(each) | {"start": visible(each.start)} for each in explanation.ruled_out],
         "notes": list(tokenizer.info.notes),
     }
 
@@ -87,7 +88,7 @@ def stages_report(explanation: Explanation) -> list[Block]:
     if len(span) < explanation.token_count:
         which = f"Tokens {span.start:,} to {span.stop - 1:,}" if len(span) > 1 else f"Token {span.start:,}"
         blocks.append(Text(f"{which} of {explanation.token_count:,}, as cut in the whole text.", "quiet"))
-    return blocks + _round_trip(explanation)
+    return blocks + _round_trip(explanation) + _ruled_out(explanation)
 
 
 def token_pieces(tokenizer: Tokenizer, ids: list[int], marked: list[int] | None = None) -> Pieces:
@@ -95,7 +96,9 @@ def token_pieces(tokenizer: Tokenizer, ids: list[int], marked: list[int] | None 
 
 
 def merge_tree(tokenizer: Tokenizer, node: Node, depth: int = 0) -> Tree:
-    details = [f"id {node.id}"] * (not depth) + [f"merge {node.step}, rank {node.rank:,}" for _ in node.children[:1]]
+    details = [] if depth else [f"id {node.id}"]
+    if node.children:
+        details.append(f"merge {node.step}, rank {node.rank:,}")
     children = [merge_tree(tokenizer, child, depth + 1) for child in node.children if depth < DEEPEST_TREE]
     return Tree(label(tokenizer.vocabulary, node.id), ", ".join(details), children)
 
@@ -150,8 +153,25 @@ def _round_trip(explanation: Explanation) -> list[Block]:
     ]
 
 
+def _ruled_out(explanation: Explanation) -> list[Block]:
+    if not explanation.ruled_out:
+        return []
+    tokenizer, last = explanation.tokenizer, explanation.ruled_out[-1]
+    rows = [
+        (Literally(visible(each.start)), each.count, token_pieces(tokenizer, each.ids))
+        for each in explanation.ruled_out
+    ]
+    table = Table(["Text ends in", "Longer tokens", "Such as"], rows)
+    if last.start.endswith(b" "):
+        advice = "The text ends in a space, which rules out the tokens that start with one. Remove it from a prompt."
+        return [Text(advice, "warning"), table]
+    return [Text("If the text stops mid-token, a model that continues it can't use these.", "quiet"), table]
+
+
 def _more(count: int, what: str) -> list[Block]:
-    return [Text(f"And {count:,} more {what}. Choose fewer tokens to see them.", "quiet")] * (count > 0)
+    if count <= 0:
+        return []
+    return [Text(f"And {count:,} more {what}. Choose fewer tokens to see them.", "quiet")]
 
 
 def steps_report(explanation: Explanation) -> list[Block]:
@@ -189,7 +209,8 @@ def _merging(tokenizer: Tokenizer, steps: Merging) -> list[Block]:
         for step, merge in enumerate(steps.merges, 1)
     ]
     blocks: list[Block] = [merge_tree(tokenizer, node) for node in steps.trees]
-    blocks += [Table(["Merge", "Rank", "Joins", "Into"], rows)] * bool(rows)
+    if rows:
+        blocks.append(Table(["Merge", "Rank", "Joins", "Into"], rows))
     if steps.taken_whole:
         blocks.append(Text(f"The merges stop there, but the whole word is token {steps.ids[0]}, so that is taken."))
     elif len(steps.ids) > 1:
@@ -205,8 +226,10 @@ def _matching(tokenizer: Tokenizer, steps: Matching) -> list[Block]:
         (Literally(rest), "none" if token_id is None else token_pieces(tokenizer, [token_id]), _id(token_id))
         for rest, token_id in steps.matches
     ]
-    failed = [Text("No token starts what is left, so the whole word is unknown.")] * (steps.matches[-1][1] is None)
-    return [Table(["Left to match", "Longest token", "Id"], rows), *failed]
+    blocks: list[Block] = [Table(["Left to match", "Longest token", "Id"], rows)]
+    if steps.matches[-1][1] is None:
+        blocks.append(Text("No token starts what is left, so the whole word is unknown."))
+    return blocks
 
 
 def _id(token_id: int | None) -> str:

@@ -10,7 +10,7 @@ from explorer.analysis.explain import MOST_TOKENS, explain, explain_tokens
 from explorer.analysis.explain.round_trip import changes
 from explorer.analysis.extend import extend
 from explorer.reports.blocks import Facts, Pieces, Text, Tree
-from explorer.reports.explain import explain_json, explain_report
+from explorer.reports.explain import explain_json, explain_report, stages_report
 from tests.support import tiny
 
 PARTS = ["the", " the", " fox", "es", "né", "🙂", "🦊", "中", "É", "e\u0301", "ﬁ", "½", " ", "\n", ",", "12", "aaaa"]
@@ -157,3 +157,25 @@ def test_the_command_explains_a_word(command, folders):
     assert "Longest token" in command("explain", "-t", folders["wordpiece"], "a Foxes", "--tokens", "2-3").out
     for bad in (["--word", "zz"], ["--tokens", "x"], ["--tokens", "9"], ["--tokens", "1", "--word", "a"]):
         assert command("explain", "-t", folders["wordpiece"], "a", *bad).status == 2
+
+
+def longer_tokens(tokenizer, text, **options):
+    found = explain(tokenizer, text, **options).ruled_out
+    return [(each.start.decode(), tokenizer.convert_ids_to_tokens(each.ids)) for each in found]
+
+
+def test_a_trailing_space_rules_out_the_tokens_that_start_with_one(tiny_bpe):
+    assert longer_tokens(tiny_bpe, "the ") == [(" ", ["Ġt", "Ġth", "Ġthe", "Ġf", "Ġfo", "Ġfox"])]
+    assert "ends in a space" in str(stages_report(explain(tiny_bpe, "the ")))
+
+
+def test_a_text_that_stops_inside_a_token_rules_that_out(tiny_bpe, tiny_unigram, tiny_wordpiece):
+    assert longer_tokens(tiny_bpe, "the fo") == [(" fo", ["Ġfox"])]
+    assert longer_tokens(tiny_unigram, "the f") == [(" f", ["▁fox"]), ("f", ["fi"])]
+    assert longer_tokens(tiny_wordpiece, "t foxe") == [("e", ["##es"])]
+    assert longer_tokens(tiny_wordpiece, "th") == [("th", ["the"])]
+
+
+def test_nothing_is_ruled_out_after_a_whole_token_or_before_the_end(tiny_bpe, tiny_wordpiece):
+    assert longer_tokens(tiny_bpe, "the fox") == longer_tokens(tiny_bpe, "<s>") == longer_tokens(tiny_bpe, "") == []
+    assert longer_tokens(tiny_bpe, "the fox fo", tokens=range(1)) == longer_tokens(tiny_wordpiece, "th ") == []

@@ -7,6 +7,7 @@ import numpy as np
 
 from explorer.analysis.explain.model_steps import Steps, model_steps
 from explorer.analysis.explain.round_trip import Loss, changes, losses, normalize, normalizer_steps
+from explorer.analysis.explain.ruled_out import MOST_REPLACED, RuledOut, ruled_out
 from explorer.core.encoding import Encoding, Run, Source
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
@@ -14,7 +15,7 @@ from explorer.core.vocabulary import Kind
 
 MOST_TOKENS, MOST_CHARS = 256, 10_000
 #: How many tokens a selection grows on each side to take in its word. Without spaces, a word can be a whole text.
-REACH = 12
+MOST_GROWTH = 12
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Explanation:
     #: None where the text is too long to compare, or the tokens end within a character.
     decoded: str | None = None
     losses: list[Loss] = field(default_factory=list)
+    #: Where these tokens end the text: the longer tokens that a model can't go on with.
+    ruled_out: list[RuledOut] = field(default_factory=list)
 
 
 def explain(
@@ -71,19 +74,19 @@ def explain(
 
 
 def explain_tokens(encoding: Encoding, tokens: range | None = None) -> Explanation:
-    """Explain the words that hold these tokens. Of a pair, it takes the first text that they reach."""
+    """Explain the words that hold these tokens. Of a pair, it takes the first text that they are in."""
     encoding.tokenizer.require_ids("explain tokens")
     count = len(encoding)
     if tokens is not None and not 0 <= tokens.start < min(tokens.stop, count):
         raise ExplorerError(f"Choose tokens among the {count:,} that there are, counting from 0.")
     first, stop = (0, count) if tokens is None else (tokens.start, min(tokens.stop, count))
     run_starts = np.cumsum([0, *(len(run.ids) for run in encoding.runs)]).tolist()
-    reached = (
+    holding = (
         (index, run.source)
         for index, (run, at) in enumerate(zip(encoding.runs, run_starts, strict=False))
         if run.source and (tokens is None or max(first, at) < min(stop, at + len(run.ids)))
     )
-    index, source = next(reached, (0, None))
+    index, source = next(holding, (0, None))
     if source is None:
         ids = encoding.ids[first : min(stop, first + MOST_TOKENS)].tolist()
         span, is_padding = range(first, first + len(ids)), not encoding.attention_mask[first]
@@ -104,7 +107,8 @@ def explain_tokens(encoding: Encoding, tokens: range | None = None) -> Explanati
     span = range(start - shift - lead, end - shift + trail)
     whole = Explanation(encoding.tokenizer, span, count, encoding.ids[span.start : span.stop].tolist())
     inserted = [*range(lead), *range(len(span) - trail, len(span))]
-    return _with_stages(replace(whole, inserted=inserted), cuts, start, end)
+    explanation = _with_stages(replace(whole, inserted=inserted), cuts, start, end)
+    return replace(explanation, ruled_out=_ruled_out(encoding.tokenizer, cuts) if end == len(cuts.ids) else [])
 
 
 def _inserted(runs: list[Run]) -> int:
@@ -150,12 +154,19 @@ class _Cuts:
         """The best place to cut, from `index` towards `limit`."""
         step = 1 if limit > index else -1
         places = range(index, limit + step, step)
-        near = (at for at in places[: REACH + 1] if self.starts_part(at) and self.starts_char(at))
-        further = (at for at in places[REACH : 4 * REACH] if self.starts_char(at))
-        return next(near, next(further, places[: REACH + 1][-1]))
+        near = (at for at in places[: MOST_GROWTH + 1] if self.starts_part(at) and self.starts_char(at))
+        further = (at for at in places[MOST_GROWTH : 4 * MOST_GROWTH] if self.starts_char(at))
+        return next(near, next(further, places[: MOST_GROWTH + 1][-1]))
 
     def widen(self, start: int, end: int, window: range) -> tuple[int, int]:
         return self.nearest(start, window.start), self.nearest(min(end, start + MOST_TOKENS), window.stop)
+
+
+def _ruled_out(tokenizer: Tokenizer, cuts: _Cuts) -> list[RuledOut]:
+    # Whitespace that no token spans, as in BERT, has ended the last word.
+    if not len(cuts.ids) or cuts.text[cuts.offsets[-1, 1] :].isspace():
+        return []
+    return ruled_out(tokenizer, cuts.ids[-MOST_REPLACED:].tolist())
 
 
 def _with_stages(explanation: Explanation, cuts: _Cuts, start: int, end: int) -> Explanation:
@@ -191,7 +202,7 @@ def _segments(tokenizer: Tokenizer, cuts: _Cuts, tokens: range, char_start: int,
     engine = tokenizer.engine
     step_count = len(normalizer_steps(engine))
 
-    def parts_text(index: int) -> bool:
+    def divides_text(index: int) -> bool:
         """Whether the normalizer sees the text on the two sides of this token apart."""
         if not 0 <= index < len(cuts.ids):
             return True
@@ -199,14 +210,14 @@ def _segments(tokenizer: Tokenizer, cuts: _Cuts, tokens: range, char_start: int,
         return token is not None and not token.normalized
 
     def segment(piece: str, added_id: int | None, before: int, after: int) -> Segment:
-        return Segment(piece, added_id, normalize(engine, piece, starts=parts_text(before), ends=parts_text(after)))
+        return Segment(piece, added_id, normalize(engine, piece, starts=divides_text(before), ends=divides_text(after)))
 
     segments, position, previous = [], 0, tokens.start - 1
     for index in filter(cuts.is_added, tokens):
         first, last = (cuts.offsets[index] - char_start).tolist()
         segments.append(segment(text[position:first], None, previous, index))
         added_id = int(cuts.ids[index])
-        if parts_text(index):
+        if divides_text(index):
             segments.append(Segment(text[first:last], added_id, [engine.added_tokens[added_id].content] * step_count))
         else:
             segments.append(segment(text[first:last], added_id, index - 1 if first == position else index, index + 1))
