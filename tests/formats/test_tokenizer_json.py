@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import explorer
 from explorer.core.added_token import AddedToken
 from explorer.core.backend.driver import compile_spec
-from explorer.core.backend.pipeline import CHARACTERS_PER_COMPILED_TOKEN
+from explorer.core.backend.pipeline import LONG_TEXT
 from explorer.core.backend.steps import byte_level_step, replace_step, sequence, split_step
 from explorer.core.vocabulary import BYTE_ALPHABET
 from explorer.formats.tiktoken.split_patterns import LLAMA3, TEKKEN
@@ -232,6 +232,6 @@ def test_a_long_text_with_no_word_split_gets_the_ids_of_the_whole(load, merges, 
     model["merges"] = merges + model["merges"]
     model["vocab"] = tiny.numbered([*model["vocab"], *map("".join, merges), "▁a"])
     engine = load(spec | {"model": model}).engine
-    text = "".join(random.Random(0).choices(FRAGMENTS, k=CHARACTERS_PER_COMPILED_TOKEN * len(model["vocab"])))
+    text = "".join(random.Random(0).choices(FRAGMENTS, k=LONG_TEXT))
     whole = compile_spec(engine.spec()).encode(text).tolist()
     assert engine.encode(text).tolist() == engine.encode_batch([text])[0].tolist() == whole

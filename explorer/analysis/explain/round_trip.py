@@ -9,7 +9,7 @@ from typing import Any
 from explorer.analysis.pipeline_tables import model_table, per_engine
 from explorer.core.backend.byte_models import Normalizer
 from explorer.core.engine import Engine
-from explorer.core.offsets.normalized_sizes import GUARD
+from explorer.core.offsets.character_sizes import GUARD
 
 #: difflib is cubic at worst, so it only ever looks this far past a difference.
 LOOKAHEAD = 48

@@ -29,6 +29,8 @@ from explorer.core.vocabulary import (
 
 #: Compiling takes as long for each token of a vocabulary as `_by_words` saves on this many characters.
 CHARACTERS_PER_COMPILED_TOKEN = 25
+#: On shorter texts it saves nothing, and a keystroke shouldn't wait for it.
+LONG_TEXT = 20_000
 
 
 class PipelineEngine(Engine):
@@ -48,10 +50,10 @@ class PipelineEngine(Engine):
         return compile_spec(self._spec)
 
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
-        return self._compiled_for(len(text)).encode(text, split_special_tokens)
+        return self._compiled_for([text]).encode(text, split_special_tokens)
 
     def encode_batch(self, texts: Sequence[str], *, split_special_tokens: bool = False) -> list[Ints]:
-        return self._compiled_for(sum(map(len, texts))).encode_batch(texts, split_special_tokens)
+        return self._compiled_for(texts).encode_batch(texts, split_special_tokens)
 
     def encode_plain(self, text: str) -> Ints:
         ids = self.encode(text, split_special_tokens=True)
@@ -63,10 +65,12 @@ class PipelineEngine(Engine):
     def _without_added_tokens(self) -> Engine:
         return self._like(replace(self._spec, added_tokens=()))
 
-    def _compiled_for(self, characters: int) -> Compiled:
-        """Both give the same ids. The second is compiled once it would have paid for itself."""
-        self._characters_to_go -= characters
-        return self._compiled if self._characters_to_go > 0 else self._by_words
+    def _compiled_for(self, texts: Sequence[str]) -> Compiled:
+        """Both give the same ids. The second is compiled once long texts would have paid for it."""
+        if "_by_words" in vars(self):
+            return self._by_words
+        self._characters_to_go -= (long := sum(length for length in map(len, texts) if length >= LONG_TEXT))
+        return self._by_words if long and self._characters_to_go <= 0 else self._compiled
 
     @cached_property
     def _by_words(self) -> Compiled:

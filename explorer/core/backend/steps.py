@@ -86,8 +86,8 @@ SPELL_BYTES = byte_level_step(use_regex=False)
 #: A space before the text. ByteLevel's own would go before every word that an earlier step has cut.
 PREFIX_SPACE = metaspace_step(" ", "always")
 WHITESPACE_SPLIT: Step = {"type": "WhitespaceSplit"}
-#: Leaves one space between words, and none after the last.
-COLLAPSE_WHITESPACE = (replace_step(r"\s+", " "), replace_step(r" \z", ""))
+#: Leaves one space between words, and none around them.
+COLLAPSE_WHITESPACE = (replace_step(r"\s+", " "), replace_step(r"\A | \z", ""))
 
 
 def sequence(key: str, steps: Sequence[Step]) -> Step | None:

@@ -16,7 +16,11 @@ CHARACTER_WIDTHS = [1 + (byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0) for byt
 
 
 def tile(engine: Engine, ids: Ints, stream: Stream) -> Ints:
-    """Where each token starts in the stream, and where the last one ends."""
+    """Where each token starts in the stream, and where the last one ends.
+
+    Over the 8 bytes of "a中文b", the tokens a, <unk> and b have the edges 0, 1, 7 and 8: the unknown token goes on
+    until the next token's bytes are found.
+    """
     vocabulary = engine.vocabulary
     if has_prefixed_word(engine, stream):
         return np.minimum(_word_by_word(engine, ids, stream), len(stream.data))
