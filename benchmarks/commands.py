@@ -36,6 +36,17 @@ def inputs(folder, scale):
     return folder
 
 
+def peak_megabytes(command, folder):
+    """Of a new process that runs the command and then reads its own peak, on Linux."""
+    program = (
+        "import sys, explorer.cli; explorer.cli.main(sys.argv[1:]);"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0], file=sys.stderr)"
+    )
+    words = [sys.executable, "-c", program, *command.split()]
+    done = subprocess.run(words, cwd=folder, env=AS_INSTALLED, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    return int(done.stderr.split()[-1]) * 1024 / MB
+
+
 def seconds(command, folder):
     return milliseconds(lambda: run(command, folder), repeats=1) / 1000
 
@@ -43,6 +54,7 @@ def seconds(command, folder):
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         folders = [inputs(Path(scratch, str(scale)), scale) for scale in (1, 10)]
-        print("| command | 1 MB or 200 turns (s) | ten times that (s) |\n|---|--:|--:|")
+        print("| command | 1 MB or 200 turns (s) | ten times that (s) | its peak (MB) |\n|---|--:|--:|--:|")
         for command in COMMANDS:
-            print(f"| `{command}` |", *(f"{seconds(command, folder):.1f} |" for folder in folders), flush=True)
+            times = (f"{seconds(command, folder):.1f} |" for folder in folders)
+            print(f"| `{command}` |", *times, f"{peak_megabytes(command, folders[1]):.0f} |", flush=True)

@@ -83,7 +83,9 @@ def write_report(blocks: Iterable[Block]) -> None:
     for block in blocks:
         match block:
             case Heading(text):
-                lines += [*([""] if lines else []), paint(printable(text), STYLES["heading"])]
+                if lines:
+                    lines.append("")
+                lines.append(paint(printable(text), STYLES["heading"]))
             case Text(text, tone):
                 lines.append(paint(printable(text), STYLES[tone]))
             case Code(text):
@@ -114,7 +116,7 @@ def _width(text: str) -> int:
     if text.isascii():
         return len(text)
     spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in spacing)
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)
 
 
 def _grid(rows: Sequence[Sequence[Cell | Literally | Pieces]], *, align_numbers: bool) -> list[str]:

@@ -6,8 +6,6 @@ from explorer.reports.blocks import Block, Code, Facts, Heading, Pieces, Table, 
 from explorer.ui.framework.nodes import Node, h, notice
 from explorer.ui.widgets.table import cell, fixed_table
 
-__all__ = ["cell", "report"]
-
 
 def report(blocks: Iterable[Block]) -> Node:
     return h(".report", map(_block, blocks))
@@ -30,5 +28,5 @@ def _block(block: Block) -> Node:
 
 
 def _branch(tree: Tree) -> Node:
-    label = h(".knot", cell(Pieces([tree.text])), h("small", tree.detail))
-    return h(".branch", label, bool(tree.children) and h(".twigs", map(_branch, tree.children)))
+    label = h(".tree-node", cell(Pieces([tree.text])), h("small", tree.detail))
+    return h(".branch", label, bool(tree.children) and h(".children", map(_branch, tree.children)))
