@@ -53,11 +53,18 @@ def page(source):
         with sync_playwright() as playwright:
             user = Visitor(start_chromium(playwright), server.url)
             user.load(source)
-            user.tab("Vocabulary").locator(".chart .bars").last.wait_for()
+            start = time.perf_counter()
+            user.page.get_by_role("tab", name="Vocabulary").click()
+            user.page.locator("#vocab-rows tbody tr").first.wait_for()
+            first_rows = time.perf_counter() - start
+            user.page.locator("[data-panel=vocabulary] .chart .bars").last.wait_for()
+            charts = time.perf_counter() - start
+            user.settle()
             times = sorted(user.page.evaluate(KEYSTROKE, word[:n]) for word in ("straw", "token") for n in range(1, 6))
     finally:
         server.close()
-    print(f"\nKeystroke to painted results: median {times[5]:.0f} ms, worst {times[-1]:.0f} ms (target 100 ms)")
+    print(f"\nOpening the tab: rows after {first_rows * 1000:.0f} ms, charts after {charts * 1000:.0f} ms")
+    print(f"Keystroke to painted results: median {times[5]:.0f} ms, worst {times[-1]:.0f} ms (target 100 ms)")
 
 
 if __name__ == "__main__":
