@@ -6,11 +6,11 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from explorer.analysis import compare as comparing
-from explorer.analysis.id_lists import parse_ids
+from explorer.analysis.id_lists import read_ids
 from explorer.analysis.parting import parting
-from explorer.analysis.two_texts import compare_texts
+from explorer.analysis.two_texts import compare_texts, is_request
 from explorer.cli import common
-from explorer.cli.output import write_json, write_report
+from explorer.cli.output import note, write_json, write_report
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports import compare as reports
@@ -30,8 +30,11 @@ def compare_options(parser: ArgumentParser) -> None:
     instead.add_argument(
         "--texts", nargs=2, metavar=("OLD", "NEW"), help="compare two files, texts or chat requests under A alone"
     )
-    parser.add_argument("-t", "--tokenizer", metavar="SOURCE", help=f"A, for --texts (default: {DEFAULT})")
+    parser.add_argument(
+        "-t", "--tokenizer", metavar="SOURCE", help=f"A, for --texts (default: the requests' model, else {DEFAULT})"
+    )
     parser.add_argument("--plain", action="store_true", help="with --texts, take two requests' JSON as plain text")
+    parser.add_argument("--list", type=int, metavar="N", help="which list --ids means, where it holds several")
     parser.add_argument("--top", type=int, default=10, metavar="N", help="differences to list (default: %(default)s)")
     common.special_token_options(parser)
     common.split_pattern_option(parser)
@@ -94,13 +97,27 @@ def _compare_texts(args: Namespace) -> int:
     if args.b is not None or args.file is not None or (args.a and args.tokenizer):
         raise ExplorerError("--texts takes one tokenizer and no other text. Write `compare -t A --texts OLD NEW`.")
     old, new = _two_texts(*args.texts)
-    (tokenizer,) = _opened(args, args.a or args.tokenizer or DEFAULT)
-    change = compare_texts(tokenizer, old, new, as_chat=False if args.plain else None, **_options(args))
+    as_chat = not args.plain and is_request(old) and is_request(new)
+    source = args.a or args.tokenizer or (_requested_source(old, new) if as_chat else DEFAULT)
+    (tokenizer,) = _opened(args, source)
+    change = compare_texts(tokenizer, old, new, as_chat=as_chat, **_options(args))
     if args.json:
         write_json(text_change_json(change))
     else:
         write_report(text_change_report(change, top=args.top))
     return 0
+
+
+def _requested_source(*requests: str) -> str:
+    """The hosted model that the requests name, as for `chat`."""
+    from explorer.chat.hosted import find_model
+    from explorer.chat.requests import read_request
+
+    models = (find_model(read_request(request).model) for request in requests)
+    sources = sorted({model.source for model in models if model})
+    if len(sources) > 1:
+        raise ExplorerError(f"The requests are for two models, {' and '.join(sources)}. Choose one with -t.")
+    return sources[0] if sources else DEFAULT
 
 
 def _two_texts(old: str, new: str) -> tuple[str, str]:
@@ -116,11 +133,13 @@ def _check_ids(args: Namespace) -> int:
     if args.text is not None:
         raise ExplorerError("--ids takes the place of B. Name one tokenizer, then the text.")
     args.text = args.b
-    ids = parse_ids(args.ids)
+    read = read_ids(args.ids, choice=args.list)
+    if read.line is not None:
+        note(f"read {read.description}")
     (tokenizer,) = _opened(args, args.a)
-    result = parting(tokenizer.encode(common.given_text(args), **_options(args)), ids)
+    result = parting(tokenizer.encode(common.given_text(args), **_options(args)), read.ids)
     if args.json:
-        write_json(reports.parting_json(result))
+        write_json(reports.parting_json(result) | {"read": read.description})
     else:
         write_report(reports.parting_report(result))
     return int(result.index is not None)

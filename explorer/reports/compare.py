@@ -106,6 +106,7 @@ def parting_json(parting: Parting) -> dict[str, Any]:
     return named(parting.ours.tokenizer) | {
         "same": parting.index is None,
         "index": parting.index,
+        "their_index": parting.their_index,
         "char_start": parting.char_start,
         "reason": parting.reason,
         "our_count": len(parting.ours),
@@ -117,10 +118,11 @@ def parting_report(parting: Parting) -> list[Block]:
     tokenizer, index = parting.ours.tokenizer, parting.index
     if index is None:
         return [Text(f"The ids are the same as {tokenizer.name}'s: {counted(len(parting.ours), 'token')}.", "good")]
-    start = max(index - CONTEXT, 0)
+    start = max(index - CONTEXT, parting.skipped)
     rows = []
-    for name, ids in (("Ours", parting.ours.ids), ("Theirs", parting.theirs)):
-        near = ids[start : index + CONTEXT + 1]
+    # Without the tokens that theirs lack at the start, the two rows line up.
+    for name, ids, skipped in (("Ours", parting.ours.ids, 0), ("Theirs", parting.theirs, parting.skipped)):
+        near = ids[start - skipped : index - skipped + CONTEXT + 1]
         rows.append((name, len(ids), token_pieces(tokenizer, near, [index - start]), id_list(near)))
     where = f"The ids differ from {tokenizer.name}'s at token {index:,}, character {parting.char_start:,}."
     return [Text(where, "warning"), Text(parting.reason), Table(["", "Count", f"From token {start:,}", "Ids"], rows)]

@@ -33,6 +33,7 @@ def text_change_json(change: TextChange) -> dict[str, Any]:
 def text_change_report(change: TextChange, *, top: int = 10) -> list[Block]:
     """`top` is how many hunks to list: the largest, in the order of the text."""
     facts = [
+        ("Tokenizer", change.old.encoding.tokenizer.name),
         ("Old", _size(change.old)),
         ("New", _size(change.new)),
         ("Change", change_summary(change)),

@@ -1,6 +1,5 @@
 """Encode a long text again after a keystroke, by encoding only what lies around the edit."""
 
-from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +12,7 @@ from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints
 from explorer.manager.isolation import IsolatedEngine, _is_familiar
+from explorer.ui.framework import edits
 
 #: A text with fewer characters is encoded whole.
 SHORTEST = 20_000
@@ -45,7 +45,7 @@ class Reencoder:
 
     def _edited(self, old_text: str, old: Source, text: str) -> Source | None:
         """None if the edit is large, or if its effect may go beyond the margin, as in a long run of digits."""
-        same_start, same_end = _same_ends(old_text, text)
+        same_start, same_end = edits.common_ends(old_text, text)
         start, left_after = max(same_start - MARGIN, 0), max(same_end - MARGIN, 0)
         if start + left_after < max(len(old_text), len(text)) // 2:
             return None
@@ -126,15 +126,3 @@ def _edits_stay_local(tokenizer: Tokenizer) -> bool:
     if isinstance(engine, IsolatedEngine):
         return False
     return tokenizer.engine.algorithm in ("BPE", "WordPiece") and tokenizer.has_ids and _is_familiar(tokenizer.engine)
-
-
-def _same_ends(old: str, new: str) -> tuple[int, int]:
-    """How many characters two texts share at their start, and how many more at their end.
-
-    >>> _same_ends("a red fox", "a fox")
-    (2, 3)
-    """
-    shorter = min(len(old), len(new))
-    start = bisect_left(range(1, shorter + 1), True, key=lambda size: not new.startswith(old[:size]))
-    end = bisect_left(range(1, shorter - start + 1), True, key=lambda size: not new.endswith(old[-size:]))
-    return start, end

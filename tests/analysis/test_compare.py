@@ -188,6 +188,16 @@ def test_the_command_checks_pasted_ids(command, folders, tiny_fallback):
     assert "«no id 99999»" in done.out
 
 
+def test_the_command_reads_a_log_and_looks_past_a_missing_bos(command, folders, tiny_fallback):
+    ids = [tiny_fallback.engine.token_id(token) for token in ("▁the", "▁fo", "x")]
+    log = f"app[812]: prompt_token_ids: {ids}, lora_request: None\napp[812]: output_ids: [5, 6]"
+    words = ["compare", folders["fallback"], "the fox", "--ids", log]
+    assert command(*words).status == 2
+    done = command(*words, "--list", "1")
+    assert "read prompt_token_ids on line 1" in done.err
+    assert "[▁the]«▁fox»" in done.out and "[▁the]«▁fo»[x]" in done.out
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [([], "only one tokenizer"), (["b", "text", "--ids", "1"], "takes the place of B"), (["b", "--top", "0"], "--top")],
@@ -196,3 +206,17 @@ def test_the_command_names_what_is_wrong(command, folders, words, message):
     done = command("compare", folders["bpe"], *words)
     assert done.status == 2
     assert message in done.err
+
+
+def test_claude_is_compared_without_ids_and_refused_where_ids_are_needed(command):
+    pytest.importorskip("ctok")
+    claude, text = "claude-sonnet-4-5", "A naïve strawberry 🦊"
+    result = json.loads(command("compare", claude, "mistral-tekken", text, "--json").out)
+    assert (result["a"]["count"], result["same_ids"]) == (explorer.load(claude).count(text), None)
+    assert {row["a"]["ids"] for row in result["differences"]} == {None}
+    assert "Differences that cost the most" in command("compare", "mistral-tekken", claude, text).out
+    change = json.loads(command("compare", claude, "--texts", text, f"{text} jam", "--json").out)
+    assert change["change"] == sum(hunk["change"] for hunk in change["hunks"]) > 0
+    for words in (["diff", "mistral-v1", claude], ["vocab", "-t", claude], ["compare", claude, text, "--ids", "1"]):
+        done = command(*words)
+        assert done.status == 2 and f"{claude} has no token ids" in done.err

@@ -4,6 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+import explorer
 from tests.support import tiny
 from tests.support.llama_cpp import write_bpe
 
@@ -11,6 +12,12 @@ A, B, EDITOR = "#compare-a-tokens", "#compare-b-tokens", "#compare-text"
 # The text of the first token that is wholly in view.
 TOP = """view => [...view.querySelectorAll(".token")].filter((cell) => cell.offsetTop >= view.scrollTop)
     .slice(0, 12).map((cell) => cell.textContent).join("")"""
+# The editor's selected text, if it is on screen.
+SELECTION_IN_VIEW = """content => {
+    const { view } = content.cmTile.root, { from, to } = view.state.selection.main;
+    const { left, top, bottom } = view.coordsAtPos(from);
+    return content.contains(document.elementFromPoint(left + 1, (top + bottom) / 2)) && view.state.sliceDoc(from, to);
+}"""
 
 
 @pytest.fixture
@@ -78,11 +85,63 @@ def test_every_tokenizer_of_the_session_is_counted_in_order(comparing, tmp_path)
     comparing.write("the cafe 🦊", EDITOR)
     ticks = comparing.page.locator("#all-counts .ytick")
     expect(ticks).to_have_count(5)
-    expect(comparing.page.locator("#all-counts .bartext").first).to_have_text("5 (1 unknown)")
-    counts = [int(text.split()[0]) for text in texts(comparing, "#all-counts .bartext")]
-    assert counts == sorted(counts)
+    expect(comparing.page.locator("#all-counts .bartext").nth(3)).to_have_text("5, loses 1 character")
+    counts = list(map(int, texts(comparing, "#all-counts .bartext")[:3]))
+    assert counts == sorted(counts) and counts[0] > 5
     assert any(text.endswith(hostile[-20:]) for text in ticks.all_text_contents())
     assert comparing.page.evaluate("window.ran") is None
+
+
+def test_the_chart_outlasts_its_session(user, visit, folders):
+    user.tab("Compare")
+    user.load(folders["bpe"], "#compare-b")
+    user.load("mistral-tekken", "#compare-b")
+    user.click("Share")
+    guest = visit(user.clipboard())
+    ticks = guest.page.locator("#all-counts .ytick")
+    expect(ticks).to_have_text(["mistral-tekken", "mistral-v1"])
+    guest.click("Open it")
+    expect(ticks).to_have_text(["mistral-tekken", "mistral-v1", "bpe"])
+
+
+def test_a_difference_inside_a_cluster_is_never_grey(user):
+    text = "नमस्ते दुनिया, मैं हिंदी सीख रहा हूँ।"
+    result = explorer.compare(explorer.load("mistral-tekken"), explorer.load("mistral-v1"), text)
+    user.tab("Compare")
+    user.write(text, EDITOR)
+    for view, count in ((A, "a_count"), (B, "b_count")):
+        badges = user.page.locator(f"{view} .differs[data-badge]").evaluate_all("all => all.map(c => c.dataset.badge)")
+        assert sum(map(int, badges)) == sum(getattr(each, count) for each in result.stretches(result.differences))
+
+
+@pytest.mark.parametrize("viewport", [{"width": 1280, "height": 720}, {"width": 375, "height": 667}])
+def test_stepping_keeps_the_difference_in_view_everywhere(visit, folders, viewport):
+    user = visit(viewport=viewport)
+    user.tab("Compare")
+    user.load(folders["bpe"])
+    user.load(folders["fallback"], "#compare-b")
+    user.write("the" + "".join(" fox" * 900 + word for word in ("né", "🙂")) + " fox" * 900, EDITOR)
+    user.page.locator(EDITOR).evaluate("editor => editor.scrollIntoView()")
+    for button, word in (("Previous", "🙂"), ("Previous", "né"), ("Next", "🙂")):
+        user.click(f"{button} difference")
+        for view in (A, B):
+            expect(user.page.locator(f"{view} .selected").last).to_be_in_viewport()
+            assert "".join(texts(user, f"{view} .selected")) == word
+        assert user.page.locator(f"{EDITOR} .cm-content").evaluate(SELECTION_IN_VIEW) == word
+
+
+def test_a_verdict_goes_when_b_fails_to_load_and_follows_a_changed_file(user, tmp_path):
+    source, copy = (tiny.write_folder(tmp_path / name, tiny.byte_bpe()) for name in ("source", "copy"))
+    panel = user.tab("Compare")
+    user.load(source)
+    user.load(copy, "#compare-b")
+    user.click("Check a conversion")
+    expect(panel).to_contain_text("No difference in ids")
+    user.load(tmp_path / "nowhere", "#compare-b")
+    expect(panel).not_to_contain_text("No difference in ids")
+    tiny.write_folder(copy, tiny.byte_bpe(normalizer={"type": "Lowercase"}))
+    user.load(copy, "#compare-b")
+    expect(panel).to_contain_text("Only B lowercases")
 
 
 def test_pasted_ids_are_checked_against_both_sides(comparing, tiny_wordpiece):
@@ -92,7 +151,7 @@ def test_pasted_ids_are_checked_against_both_sides(comparing, tiny_wordpiece):
     box.fill("1, two")
     expect(card.get_by_role("alert")).to_contain_text("'two' is not a token id")
     box.fill(str(tiny_wordpiece.encode("the fox").ids.tolist()))
-    expect(card).to_contain_text("The ids part from bpe's at token 0")
+    expect(card).to_contain_text("The ids differ from bpe's at token 0")
     expect(card).to_contain_text("The ids are the same as wordpiece's")
 
 
@@ -119,7 +178,7 @@ def test_a_gguf_is_checked_against_its_source_for_a_bug_report(user, tmp_path):
     assert 'Input: " fox"\n    A, source (tokenizer.json): [258] ["Ġfox"]' in user.clipboard()
 
     user.write("a fox", EDITOR)
-    expect(finding).not_to_contain_text("in your text")
+    expect(panel.locator(".verdict")).to_have_count(0)
     user.click("Check again with this text")
     expect(finding).to_contain_text("in your text")
     assert json.loads(user.download("Download JSON"))["merges"]["only_a"] == 1

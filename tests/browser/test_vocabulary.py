@@ -1,9 +1,13 @@
 import io
+import json
+import threading
 import zipfile
 
 from playwright.sync_api import expect
 
 import explorer
+from explorer.analysis.search.catalog import script_counts
+from explorer.ui.tabs import vocabulary
 from tests.support import tiny
 from tests.support.reference import in_reference
 
@@ -53,6 +57,25 @@ def test_search_filter_page_and_pick(user):
     search(user, r"^\d$")
     panel.get_by_label("Script", exact=False).first.select_option("Devanagari")
     expect(rows(user)).to_have_count(10)
+
+
+def test_a_search_is_exported_whole(user):
+    panel = user.tab("Vocabulary")
+    search(user, "straw")
+    panel.get_by_text("Export").click()
+    panel.get_by_label("Bias").fill("-5.5")
+    assert json.loads(user.download("Download as a logit bias")) == {"51567": -5.5, "121509": -5.5}
+
+
+def test_the_first_rows_do_not_wait_for_the_charts(user, monkeypatch):
+    ready = threading.Event()
+    monkeypatch.setattr(vocabulary, "script_counts", lambda engine: ready.wait(60) and script_counts(engine))
+    user.page.get_by_role("tab", name="Vocabulary").click()
+    expect(rows(user)).to_have_count(100)
+    charts = user.page.locator("[data-panel=vocabulary] .chart")
+    assert charts.count() == 0
+    ready.set()
+    expect(charts).to_have_count(2)
 
 
 def test_health_lists_what_it_found(user, tmp_path):

@@ -32,7 +32,7 @@ class Check:
 def result(page: Page) -> Child:
     a, b = picker.tokenizer(page), picker.tokenizer(page, "compare_b")
     # Until another has loaded, the picker gives the last tokenizer. A verdict on that would be taken for the new one's.
-    if any(page.current_job(f"load {field}") for field in ("tokenizer", "compare_b")):
+    if not (picker.is_settled(page, "tokenizer") and picker.is_settled(page, "compare_b")):
         return h("p.quiet", "The check starts when both tokenizers have loaded.")
     check = page.state(Check, key=(a, b))
     if check.text is None:

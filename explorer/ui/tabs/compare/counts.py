@@ -13,7 +13,7 @@ from explorer.ui.tabs.savings import encode_options
 from explorer.ui.widgets import picker
 
 #: The sources in the chart. As a field, they outlast the session.
-FIELDS = {"compare_charted": Field([], keep="reload")}
+FIELDS = {"compare_charted": Field([], is_source=True)}
 MOST_CHARTED = 12
 LONGEST_NAME = 28
 #: A text with more characters than this is counted by the other tokenizers only when the typing pauses.
@@ -84,7 +84,7 @@ def _counting(page: Page, text: str, sources: list[str]) -> Job[OtherCounts]:
                 found.errors[source] = str(error)
         return found
 
-    return page.job("compare counts", (text, *options.values(), *sources), work, heavy=is_long)
+    return page.job("compare counts", (text, *options.values(), *sources), work, heavy=is_long, wait=not is_long)
 
 
 def _label(count: TextCount) -> str:

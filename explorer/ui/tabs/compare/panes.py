@@ -32,10 +32,13 @@ def tokenized(
     if characters <= SLOW_TEXT or not any(tokenizer.engine.is_slow for tokenizer in by):
         page.drop_job(name)
         return page.memo(name, key, make)
-    job = page.job(name, key, lambda _: make())
-    if job.error:
+    # A running one can't be stopped, so keystrokes wait for it and don't each start another.
+    job: Job[T] | None = page.current_job(name)
+    if job is None or not job.running:
+        job = page.job(name, key, lambda _: make())
+    if job.key == key and job.error:
         raise job.error
-    if job.result is None:
+    if job.key != key or job.result is None:
         raise Tokenizing(job)
     return job.result
 

@@ -28,7 +28,8 @@ from explorer.ui.tabs.compare import panes
 from explorer.ui.tabs.explore import model_inputs
 from explorer.ui.widgets import picker, undo
 from explorer.ui.widgets.table import Column, table
-from explorer.ui.widgets.token_view import TokenView, Utf16, token_details
+from explorer.ui.widgets.token_view import TokenView, token_details
+from explorer.ui.widgets.utf16 import Utf16
 
 OLD = (
     "You are a travel assistant for a rail company.\n"

@@ -1,25 +1,28 @@
 """Two tokenizers on one live text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
 from explorer.analysis.compare import Comparison, Stretch
-from explorer.analysis.id_lists import parse_ids
+from explorer.analysis.id_lists import IdList
 from explorer.analysis.parting import parting
+from explorer.core.encoding import Encoding
 from explorer.core.vocabulary import Ints
 from explorer.reports.compare import comparison_summary, costliest_table, losses_report, parting_report, token_pieces
 from explorer.ui.framework.nodes import Child, attempt, call, h, row, spacer, stat, toggle
 from explorer.ui.framework.page import Field, Page, action
 from explorer.ui.tabs.compare import counts, panes
 from explorer.ui.tabs.explore import model_inputs
-from explorer.ui.widgets import picker
+from explorer.ui.widgets import id_list, picker
 from explorer.ui.widgets.report import report
 from explorer.ui.widgets.table import cell, report_table
-from explorer.ui.widgets.token_view import TokenView, Utf16, token_details
+from explorer.ui.widgets.token_view import TokenView, token_details
+from explorer.ui.widgets.utf16 import Utf16
 
-FIELDS = {"compare_ids_open": Field(False), "compare_ids": Field("")}
+FIELDS = {"compare_ids_open": Field(False), "compare_ids": Field(""), "compare_list": Field("")}
 
 
 @dataclass
@@ -173,14 +176,20 @@ def _costliest(page: Page, comparison: Comparison) -> Child:
 
 
 def _pasted_ids(page: Page, comparison: Comparison) -> Child:
-    def results() -> Child:
-        ids = parse_ids(page["compare_ids"])
-        return [report(parting_report(parting(side, ids))) for side in (comparison.a, comparison.b)] if ids else None
+    def checked(side: Encoding, ids: Sequence[int]) -> Child:
+        return attempt(lambda: report(parting_report(parting(side, ids))))
 
-    hint = "Paste the ids that another runtime gave for this text, such as 1, 22177, 4304"
+    def both_sides(read: IdList) -> Child:
+        return bool(read.ids) and [checked(side, read.ids) for side in (comparison.a, comparison.b)]
+
+    def results() -> Child:
+        read, which_list = id_list.choose(page, "compare_ids", "compare_list")
+        reports = read is not None and page.memo("compare ids", (comparison, read), lambda: both_sides(read))
+        return [which_list, h(".columns", reports)]
+
+    hint = "Paste the ids that another runtime gave for this text, such as 1, 22177, 4304, or its log"
     box = h("textarea", data_field="compare_ids", aria_label="Ids from another runtime", placeholder=hint, rows=2)
-    checked = page.memo("compare ids", (comparison, page["compare_ids"]), lambda: attempt(results))
-    return h(".card", box, h(".columns", checked), key="ids", id="pasted-ids")
+    return h(".card", box, attempt(results), key="ids", id="pasted-ids")
 
 
 @action
