@@ -33,6 +33,7 @@ class TableDecoder:
         self._first_rows = np.full(len(vocabulary), -1)
         #: Tokens that change how the next one is written, as a special token does in a SentencePiece model.
         self._changes_next = np.zeros(len(vocabulary), bool)
+        #: A token is decoded after the anchor so that it isn't first, and before the word to see what it does to that.
         self._anchor, self._word = engine.encode("a")[-1:], engine.encode("a the")[-1:]
         probes = engine.encode_batch(PROBES)
         self._can_look_up = bool(len(self._anchor)) and self._look_up(probes) == list(map(self._decode, probes))
@@ -70,9 +71,12 @@ class TableDecoder:
         data, edges = self._join(rows)
         texts = [data[start:end] for start, end in pairwise(edges[bounds].tolist())]
         # Part of a character can't be decoded alone, and after a token that writes nothing the next may count as first.
-        unsure = filled[self._is_byte[firsts] | (self._edges[first_rows] == self._edges[first_rows + 1])]
+        starts_empty = self._edges[first_rows] == self._edges[first_rows + 1]
+        unsure = filled[self._is_byte[firsts] | starts_empty]
         if self._changes_next.any():
-            unsure = np.union1d(unsure, np.searchsorted(bounds, np.flatnonzero(self._changes_next[ids]), "right") - 1)
+            positions = np.flatnonzero(self._changes_next[ids])
+            their_documents = np.searchsorted(bounds, positions, "right") - 1
+            unsure = np.union1d(unsure, their_documents)
         for index in unsure.tolist():
             texts[index] = self._decode(encoded[index])
         return texts

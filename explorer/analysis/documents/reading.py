@@ -201,8 +201,8 @@ class FileReader:
 
     def _texts(self, values: Iterable[Record]) -> Iterator[str]:
         first_documents = self.reading.first_documents
-        for self.record in values:
-            text = self.record.value
+        for record in values:
+            self.record, text = record, record.value
             if not isinstance(text, str):
                 text = self._as_text(text)
             if not text:

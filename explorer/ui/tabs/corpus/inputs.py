@@ -8,7 +8,7 @@ from typing import NamedTuple
 from explorer.core.errors import ExplorerError
 from explorer.core.wording import first_few
 from explorer.reports.corpus import told_apart
-from explorer.ui.framework.nodes import Child, Node, button, call, h, row, upload_button
+from explorer.ui.framework.nodes import Child, Node, button, call, h, notice, row, upload_button
 from explorer.ui.framework.page import Field, Page, action
 from explorer.ui.widgets import picker, undo
 
@@ -96,7 +96,10 @@ def include(page: Page, source: str) -> None:
 def tokenizers_row(page: Page) -> Child:
     if picked := picker.taken(page, "corpus_picked"):
         include(page, picked)
-    names = {source: tokenizer.name for source, tokenizer in told_apart(picker.loaded(page)).items()}
+    loaded = told_apart(picker.loaded(page))
+    names = {source: tokenizer.name for source, tokenizer in loaded.items()}
+    # The header has those of the tokenizer at the top.
+    notes = [f"{names[each]}: {note}" for each in others(page) if each in loaded for note in loaded[each].info.notes]
 
     def name(source: str) -> str:
         return picker.label(page.session, names.get(source, source))
@@ -107,6 +110,7 @@ def tokenizers_row(page: Page) -> Child:
     return [
         row(_label("Tokenizers"), current, chips, box, undo.offer(page, "corpus_tokenizers"), key="tokenizers"),
         picker.picker_status(page, "corpus_picked"),
+        bool(notes) and h(".stack", map(notice, notes), key="notes"),
     ]
 
 

@@ -13,7 +13,7 @@ from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.manager.jobs import Job
 from explorer.reports import corpus as reports
-from explorer.ui.framework.nodes import Child, attempt, button, call, h, notice, row, text_box
+from explorer.ui.framework.nodes import Child, attempt, button, call, h, row, text_box
 from explorer.ui.framework.page import Field, Page, action
 from explorer.ui.tabs.corpus import charts, file_settings, inputs, jobs
 from explorer.ui.widgets import picker
@@ -69,8 +69,7 @@ def render(page: Page) -> Child:
     job = _job(page)
     if (ranking := job.result) is None:
         return jobs.status(page, job, "measure")
-    has_files, current = bool(inputs.entries(page, "corpus_files")), picker.tokenizer(page)
-    others = [tokenizer for tokenizer, _ in ranking.rows if tokenizer is not current]
+    has_files = bool(inputs.entries(page, "corpus_files"))
     return [
         report(reports.summary_report(ranking)),
         has_files and file_settings.readings_fold(page, "corpus_files", ranking.readings),
@@ -79,7 +78,6 @@ def render(page: Page) -> Child:
         row(h("h2", reports.LENGTHS), text_box("Length limit", "corpus_max_length"), key="limit"),
         attempt(partial(_lengths, page, job, ranking)),
         page.memo("corpus tokens", job, lambda: report(reports.tokens_report(ranking))),
-        [notice(f"{tokenizer.name}: {note}") for tokenizer in others for note in tokenizer.info.notes],
     ]
 
 
