@@ -22,21 +22,21 @@ Builder = Callable[[Files, str], Tokenizer]
 
 
 @dataclass(frozen=True)
-class Format:
+class FileFormat:
     #: Judges a file by its first bytes.
     recognises: Callable[[bytes], bool]
     build: Builder
 
 
-def _formats(split_pattern: str | None) -> list[Format]:
+def _formats(split_pattern: str | None) -> list[FileFormat]:
     """The first to recognise a file builds it."""
     return [
-        Format(tokenizer_json.recognises, tokenizer_json.build),
-        Format(tekken.recognises, tekken.build),
-        Format(gguf.recognises, gguf.build),
-        Format(rank_file.recognises, partial(rank_file.build, split_pattern=split_pattern)),
-        Format(model_file.recognises, model_file.build),
-        Format(vocab_files.recognises, vocab_files.build),
+        FileFormat(tokenizer_json.recognises, tokenizer_json.build),
+        FileFormat(tekken.recognises, tekken.build),
+        FileFormat(gguf.recognises, gguf.build),
+        FileFormat(rank_file.recognises, partial(rank_file.build, split_pattern=split_pattern)),
+        FileFormat(model_file.recognises, model_file.build),
+        FileFormat(vocab_files.recognises, vocab_files.build),
     ]
 
 
@@ -89,7 +89,7 @@ def _stop_tokens(tokenizer: Tokenizer, file: str) -> StopTokens | None:
     return StopTokens((eos_id,), next((each.file for each in settings if each.value == eos), file), "eos_token")
 
 
-def _choose(files: Files, formats: Sequence[Format]) -> tuple[str, Builder]:
+def _choose(files: Files, formats: Sequence[FileFormat]) -> tuple[str, Builder]:
     """A folder's tokenizer file, and what reads it."""
     if files.chosen:
         return files.chosen, _reader(files, files.chosen, formats)
@@ -121,14 +121,14 @@ def _matching(files: Files, patterns: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys(file for pattern in patterns for file in here if fnmatchcase(file.lower(), pattern)))
 
 
-def _reader(files: Files, file: str, formats: Sequence[Format]) -> Builder:
+def _reader(files: Files, file: str, formats: Sequence[FileFormat]) -> Builder:
     head = _head(files, file)
     if builder := _builder(head, formats):
         return builder
     raise refusals.unrecognised(file, head)
 
 
-def _builder(head: bytes, formats: Sequence[Format]) -> Builder | None:
+def _builder(head: bytes, formats: Sequence[FileFormat]) -> Builder | None:
     return next((each.build for each in formats if each.recognises(head)), None)
 
 

@@ -31,7 +31,7 @@ class Word:
 
 
 @dataclass(frozen=True)
-class Segment:
+class NormalizedSegment:
     """An added token, or the text between two, with what each step of the normalizer made of it."""
 
     text: str
@@ -48,7 +48,7 @@ class Explanation:
     ids: list[int]
     char_start: int = 0
     text: str = ""
-    segments: list[Segment] = field(default_factory=list)
+    segments: list[NormalizedSegment] = field(default_factory=list)
     words: list[Word] = field(default_factory=list)
     #: The places in `ids` of the tokens that were inserted.
     inserted: list[int] = field(default_factory=list)
@@ -198,7 +198,7 @@ def _with_stages(explanation: Explanation, cuts: _Cuts, start: int, end: int) ->
     return replace(explanation, decoded=decoded, losses=found)
 
 
-def _segments(tokenizer: Tokenizer, cuts: _Cuts, tokens: range, char_start: int, text: str) -> list[Segment]:
+def _segments(tokenizer: Tokenizer, cuts: _Cuts, tokens: range, char_start: int, text: str) -> list[NormalizedSegment]:
     engine = tokenizer.engine
     step_count = len(normalizer_steps(engine))
 
@@ -209,8 +209,10 @@ def _segments(tokenizer: Tokenizer, cuts: _Cuts, tokens: range, char_start: int,
         token = engine.added_tokens.get(int(cuts.ids[index])) if cuts.is_added(index) else None
         return token is not None and not token.normalized
 
-    def segment(piece: str, added_id: int | None, before: int, after: int) -> Segment:
-        return Segment(piece, added_id, normalize(engine, piece, starts=divides_text(before), ends=divides_text(after)))
+    def segment(piece: str, added_id: int | None, before: int, after: int) -> NormalizedSegment:
+        return NormalizedSegment(
+            piece, added_id, normalize(engine, piece, starts=divides_text(before), ends=divides_text(after))
+        )
 
     segments, position, previous = [], 0, tokens.start - 1
     for index in filter(cuts.is_added, tokens):
@@ -218,7 +220,9 @@ def _segments(tokenizer: Tokenizer, cuts: _Cuts, tokens: range, char_start: int,
         segments.append(segment(text[position:first], None, previous, index))
         added_id = int(cuts.ids[index])
         if divides_text(index):
-            segments.append(Segment(text[first:last], added_id, [engine.added_tokens[added_id].content] * step_count))
+            segments.append(
+                NormalizedSegment(text[first:last], added_id, [engine.added_tokens[added_id].content] * step_count)
+            )
         else:
             segments.append(segment(text[first:last], added_id, index - 1 if first == position else index, index + 1))
         position, previous = last, index
@@ -226,11 +230,11 @@ def _segments(tokenizer: Tokenizer, cuts: _Cuts, tokens: range, char_start: int,
     return [each for each in segments if each.text]
 
 
-def _stage_texts(tokenizer: Tokenizer, segments: list[Segment], words: list[Word]) -> list[tuple[str, str]]:
+def _stage_texts(tokenizer: Tokenizer, segments: list[NormalizedSegment], words: list[Word]) -> list[tuple[str, str]]:
     """The whole text after each stage up to the model, with spaces as spaces."""
     mark, added = tokenizer.vocabulary.notation.space_mark or " ", tokenizer.engine.added_tokens
 
-    def matched(segment: Segment) -> str:
+    def matched(segment: NormalizedSegment) -> str:
         token = None if segment.added_id is None else added.get(segment.added_id)
         return segment.text.strip() if token and (token.lstrip or token.rstrip) else segment.text
 

@@ -9,7 +9,7 @@ from explorer.core.vocabulary import Ints
 FAILED = "This tokenizer's pipeline failed on the text ({reason}). Check its tokenizer.json, or try a shorter text."
 
 
-class Compiled(ABC):
+class CompiledPipeline(ABC):
     """A pipeline that is ready to run, and safe across threads."""
 
     #: How many tokens it has, added ones included.

@@ -2,7 +2,7 @@
 
 import tokenizers
 
-from explorer.core.backend.compiled import Compiled
+from explorer.core.backend.compiled import CompiledPipeline
 from explorer.core.backend.spec import Spec
 from explorer.core.errors import engine_errors
 
@@ -10,7 +10,7 @@ LIBRARY = f"tokenizers {tokenizers.__version__}"
 CANNOT_BUILD = "This tokenizer can't be built ({reason}). Fetch its files again, or use its original."
 
 
-def driver() -> type[Compiled]:
+def driver() -> type[CompiledPipeline]:
     if tokenizers.__version__.startswith("0."):
         from explorer.core.backend.driver_023 import Compiled023
 
@@ -20,7 +20,7 @@ def driver() -> type[Compiled]:
     return Compiled1x
 
 
-def compile_spec(spec: Spec, failure: str = CANNOT_BUILD) -> Compiled:
+def compile_spec(spec: Spec, failure: str = CANNOT_BUILD) -> CompiledPipeline:
     """`failure` is the message for a pipeline that the library refuses, with `{reason}` for its words."""
     with engine_errors(failure):
         return driver()(spec)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tokenizers
 
-from explorer.core.backend.compiled import FAILED, Compiled
+from explorer.core.backend.compiled import FAILED, CompiledPipeline
 from explorer.core.backend.portable import LETTERS, portable, respelling_decoder
 from explorer.core.backend.spec import Model, Spec
 from explorer.core.cached import cached_property
@@ -19,7 +19,7 @@ from explorer.core.vocabulary import Ints, spell_bytes
 library: Any = tokenizers
 
 
-class Compiled023(Compiled):
+class Compiled023(CompiledPipeline):
     def __init__(self, spec: Spec) -> None:
         spec = portable(spec)
         self._is_byte_level = spec.is_byte_level

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import tokenizers
 
-from explorer.core.backend.compiled import FAILED, Compiled
+from explorer.core.backend.compiled import FAILED, CompiledPipeline
 from explorer.core.backend.spec import Spec
 from explorer.core.errors import engine_errors
 from explorer.core.vocabulary import Ints
 
 
-class Compiled1x(Compiled):
+class Compiled1x(CompiledPipeline):
     def __init__(self, spec: Spec) -> None:
         self._library = tokenizers.Tokenizer.from_str(spec.to_json().decode()).compile()
         self.size = self._library.get_vocab_size()

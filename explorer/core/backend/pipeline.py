@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from explorer.core import limits
 from explorer.core.added_token import AddedToken
 from explorer.core.backend.byte_models import CONTINUING, FIRST_ADDED, SEPARATOR, marking_words
-from explorer.core.backend.compiled import Compiled
+from explorer.core.backend.compiled import CompiledPipeline
 from explorer.core.backend.driver import LIBRARY, compile_spec
 from explorer.core.backend.spec import Model, Spec
 from explorer.core.backend.steps import Step
@@ -46,7 +46,7 @@ class PipelineEngine(Engine):
         self._characters_to_go = CHARACTERS_PER_COMPILED_TOKEN * self._compiled.size
 
     @cached_property
-    def _compiled(self) -> Compiled:
+    def _compiled(self) -> CompiledPipeline:
         return compile_spec(self._spec)
 
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
@@ -65,7 +65,7 @@ class PipelineEngine(Engine):
     def _without_added_tokens(self) -> Engine:
         return self._like(replace(self._spec, added_tokens=()))
 
-    def _compiled_for(self, texts: Sequence[str]) -> Compiled:
+    def _compiled_for(self, texts: Sequence[str]) -> CompiledPipeline:
         """Both give the same ids. The second is compiled once long texts would have paid for it."""
         if "_by_words" in vars(self):
             return self._by_words
@@ -73,7 +73,7 @@ class PipelineEngine(Engine):
         return self._by_words if long and self._characters_to_go <= 0 else self._compiled
 
     @cached_property
-    def _by_words(self) -> Compiled:
+    def _by_words(self) -> CompiledPipeline:
         """Llama 2 and its kin give BPE the whole text as one word. Cut where no token can cross, it is much quicker."""
         spec = self._spec
         # Gemma splits on the spaces that it has just replaced.
@@ -150,7 +150,7 @@ class PipelineEngine(Engine):
         return [compiled.spelling(token_id) for token_id in range(highest + 1)]
 
     @cached_property
-    def _marking(self) -> tuple[Compiled, dict[int, bytes]]:
+    def _marking(self) -> tuple[CompiledPipeline, dict[int, bytes]]:
         """This pipeline with a model whose tokens are single bytes, and the bytes of its added tokens."""
         marking = compile_spec(marking_words(self._spec))
         bytes_of = self.vocabulary.bytes_of

@@ -34,8 +34,9 @@ class Model:
     @classmethod
     def of(cls, type: str, vocab: Vocab, merges: Sequence[Sequence[str]] | None = None, **settings: Any) -> Self:
         tables = {"vocab": vocab} if merges is None else {"vocab": vocab, "merges": merges}
-        text = json.dumps(tables, check_circular=False, separators=(",", ":"))
-        return cls({"type": type, **settings}, text[1:-1].encode())
+        text = json.dumps(tables, ensure_ascii=False, check_circular=False, separators=(",", ":"))
+        # Half of a surrogate pair becomes its JSON escape, which the library then refuses.
+        return cls({"type": type, **settings}, text[1:-1].encode(errors="backslashreplace"))
 
     @property
     def type(self) -> str:

@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 
 from explorer.core.backend.byte_models import AddedTokenFinder, Splitter
-from explorer.core.backend.compiled import Compiled
+from explorer.core.backend.compiled import CompiledPipeline
 from explorer.core.backend.driver import compile_spec
 from explorer.core.backend.pipeline import PipelineEngine
 from explorer.core.backend.spec import Model, Spec
@@ -62,11 +62,11 @@ class StagedEngine(PipelineEngine):
         _ = self._stages
 
     @cached_property
-    def _compiled(self) -> Compiled:
+    def _compiled(self) -> CompiledPipeline:
         return compile_spec(replace(self._spec, pre_tokenizer=()))
 
     @cached_property
-    def _model(self) -> Compiled:
+    def _model(self) -> CompiledPipeline:
         return compile_spec(Spec(self._spec.model))
 
     @cached_property

@@ -20,12 +20,12 @@ GUARD = "0"
 #: Stands between texts that are normalized in one go.
 DIVIDER = "qzjq"
 UNMEASURED, SPACE = -2, -1
-#: In place of `Measured.unknown`, where that holds whitespace or known bytes follow it, as in ½.
+#: In place of `MeasuredTexts.unknown`, where that holds whitespace or known bytes follow it, as in ½.
 IRREGULAR = -1
 MOST_REMEMBERED, LONGEST_REMEMBERED = 20_000, 8
 
 
-class Measured(NamedTuple):
+class MeasuredTexts(NamedTuple):
     """What each of some short texts becomes, in bytes."""
 
     non_space: Ints
@@ -45,7 +45,7 @@ class CharacterSizes:
 
     @cached_property
     def unknown_by_code(self) -> NDArray[np.int16]:
-        """`Measured.unknown` of each code point that `of_characters` has seen."""
+        """`MeasuredTexts.unknown` of each code point that `of_characters` has seen."""
         return np.zeros(0x110000, np.int16)
 
     @cached_property
@@ -76,7 +76,7 @@ class CharacterSizes:
             sizes = table.take(codes)
         return sizes
 
-    def of_texts(self, texts: list[str]) -> Measured:
+    def of_texts(self, texts: list[str]) -> MeasuredTexts:
         found = {text: self._remembered.get(text) for text in texts}
         if new := [text for text, sizes in found.items() if sizes is None]:
             measured = dict(zip(new, np.transpose(self._measure(new)).tolist(), strict=True))
@@ -84,9 +84,9 @@ class CharacterSizes:
             self._remembered.update(item for item in measured.items() if len(item[0]) <= LONGEST_REMEMBERED)
             if len(self._remembered) > MOST_REMEMBERED:
                 self._remembered = {}
-        return Measured(*np.array([found[text] for text in texts], np.int64).reshape(-1, 3).T.copy())
+        return MeasuredTexts(*np.array([found[text] for text in texts], np.int64).reshape(-1, 3).T.copy())
 
-    def _measure(self, texts: list[str]) -> Measured:
+    def _measure(self, texts: list[str]) -> MeasuredTexts:
         # The first is the guards alone, whose size is taken off the others.
         guarded, vocabulary = [GUARD + text + GUARD for text in ["", *texts]], self.engine.vocabulary
         try:
@@ -117,7 +117,7 @@ class CharacterSizes:
         is_unknown_before_guard = np.append(is_unknown, [False, False])[edges[1:] - 2]
         unknown_comes_last = ((unknown_tokens == 1) & is_unknown_before_guard)[1:]
         is_regular = (unknown_size == unknown) & ((unknown == 0) | (unknown == non_space) | unknown_comes_last)
-        return Measured(np.maximum(non_space, 0), size - non_space, np.where(is_regular, unknown, IRREGULAR))
+        return MeasuredTexts(np.maximum(non_space, 0), size - non_space, np.where(is_regular, unknown, IRREGULAR))
 
     def _normalize(self, texts: list[str]) -> list[bytes]:
         if len(texts) > 1:

@@ -14,7 +14,7 @@ from explorer.core.offsets.token_sizes import TokenSizes
 from explorer.core.vocabulary import Ints, edges_of, utf8_widths
 
 
-class Boundaries(NamedTuple):
+class TokenBoundaries(NamedTuple):
     """For each boundary between tokens, and for both ends."""
 
     #: How many non-space bytes lie before it.
@@ -42,7 +42,9 @@ def normalized_offsets(
     return offsets, _in_bytes(starts, ends, characters, boundaries)
 
 
-def find_boundaries(character_sizes: NDArray[np.int32], token_sizes: Ints, span_ends: Mapping[int, int]) -> Boundaries:
+def find_boundaries(
+    character_sizes: NDArray[np.int32], token_sizes: Ints, span_ends: Mapping[int, int]
+) -> TokenBoundaries:
     """In "É ﬁn" the characters become 1, 0, 2 and 1 non-space bytes, and the tokens are "e", " f" and "in".
 
     >>> found = find_boundaries(np.array([1, 0, 2, 1]), np.array([1, 1, 2]), {})
@@ -59,10 +61,10 @@ def find_boundaries(character_sizes: NDArray[np.int32], token_sizes: Ints, span_
         end_of_char = np.arange(1, length + 2)
         end_of_char[list(span_ends)] = list(span_ends.values())
         last_end = np.where(last_char >= 0, end_of_char[last_char], 0)
-    return Boundaries(bytes_before, char_of_byte[bytes_before], last_char, last_end, char_of_byte)
+    return TokenBoundaries(bytes_before, char_of_byte[bytes_before], last_char, last_end, char_of_byte)
 
 
-def _in_bytes(starts: Ints, ends: Ints, characters: TextSizes, boundaries: Boundaries) -> Ints:
+def _in_bytes(starts: Ints, ends: Ints, characters: TextSizes, boundaries: TokenBoundaries) -> Ints:
     """Tokens that share a character get their own bytes of it, if it kept its size."""
     bytes_before, next_char, last_char, last_end, char_of_byte = boundaries
     widths = utf8_widths(characters.codes)

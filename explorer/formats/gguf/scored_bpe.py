@@ -12,7 +12,7 @@ from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import Ints
 from explorer.formats.gguf.engine import BYTE_TOKENS, GgufModel, marked_spec
 from explorer.formats.gguf.tokens import BYTE, CONTROL, NORMAL, UNKNOWN, Tokens
-from explorer.formats.sentencepiece.pieces import Pieces
+from explorer.formats.sentencepiece.pieces import SentencePieceModel
 
 
 class ScoredBpe(GgufModel):
@@ -36,7 +36,7 @@ class ScoredBpe(GgufModel):
         for spelling in self._missing:
             add(piece=spelling, type=BYTE)
         add(piece=" <no token> ", type=UNKNOWN)
-        self._pieces = Pieces(proto.SerializeToString(), file)
+        self._pieces = SentencePieceModel(proto.SerializeToString(), file)
 
     @cached_property
     def caveat(self) -> str | None:  # type: ignore[override]

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from explorer.core.backend.compiled import Compiled
+from explorer.core.backend.compiled import CompiledPipeline
 from explorer.core.backend.driver import compile_spec
 from explorer.core.backend.spec import Model, Spec
 from explorer.core.backend.steps import (
@@ -28,7 +28,7 @@ def has_later_characters(text: str) -> bool:
 
 
 @cache
-def _finder() -> Compiled:
+def _finder() -> CompiledPipeline:
     """Gives a token for each run of later characters. Python's regex engines don't know a character's age."""
     later = split_step(RustRegex(f"[^{KNOWN}]+"), "Removed", invert=True)
     return compile_spec(Spec(Model.of("WordLevel", {"found": 0}, unk_token="found"), pre_tokenizer=(later,)))

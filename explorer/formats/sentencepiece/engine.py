@@ -16,10 +16,10 @@ from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
 from explorer.core.vocabulary import BYTE_TOKEN, Ints, Notation, Vocabulary, edges_of
 from explorer.formats.sentencepiece.pieces import USER_DEFINED
-from explorer.formats.sentencepiece.setup import Setup, caveat, nearest_spec
+from explorer.formats.sentencepiece.setup import ClassSetup, caveat, nearest_spec
 
 
-class Part(NamedTuple):
+class Stretch(NamedTuple):
     """An added token, or the text between two, for SentencePiece to encode with or without its extra space."""
 
     text: str
@@ -28,7 +28,7 @@ class Part(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class SentencePieceEngine(Setup, Engine):
+class SentencePieceEngine(ClassSetup, Engine):
     runs_on = f"sentencepiece {sentencepiece.__version__} and {LIBRARY}"
 
     def __post_init__(self) -> None:
@@ -39,17 +39,20 @@ class SentencePieceEngine(Setup, Engine):
         return self.encode_batch([text], split_special_tokens=split_special_tokens)[0]
 
     def encode_batch(self, texts: Sequence[str], *, split_special_tokens: bool = False) -> list[Ints]:
-        cut = [self._parts(text, split_special_tokens) for text in texts]
-        plain = [part for parts in cut for part in parts if part.token_id is None]
+        cut = [self._stretches(text, split_special_tokens) for text in texts]
+        plain = [stretch for stretches in cut for stretch in stretches if stretch.token_id is None]
         encoded = {
             add_space: iter(
-                self._encode_stretches([part.text for part in plain if part.add_space == add_space], add_space)
+                self._encode_stretches([stretch.text for stretch in plain if stretch.add_space == add_space], add_space)
             )
             for add_space in (False, True)
         }
         results = []
-        for parts in cut:
-            ids = [next(encoded[part.add_space]) if part.token_id is None else [part.token_id] for part in parts]
+        for stretches in cut:
+            ids = [
+                next(encoded[stretch.add_space]) if stretch.token_id is None else [stretch.token_id]
+                for stretch in stretches
+            ]
             results.append(np.asarray(ids[0] if len(ids) == 1 else np.concatenate(ids or [[]]), np.int64))
         return results
 
@@ -66,20 +69,20 @@ class SentencePieceEngine(Setup, Engine):
             results.append(ids)
         return results
 
-    def _parts(self, text: str, split_special_tokens: bool) -> list[Part]:
-        parts: list[Part] = []
+    def _stretches(self, text: str, split_special_tokens: bool) -> list[Stretch]:
+        stretches: list[Stretch] = []
         for found in self._find_added(text, split_special_tokens):
             if isinstance(found, int):
-                parts.append(Part(self.added_tokens[found].content, found))
+                stretches.append(Stretch(self.added_tokens[found].content, found))
                 continue
             if self.has_target_codes and found.startswith(">>") and (end := found.find("<<") + 2) > 1:
-                parts.append(Part(found[:end], self._ids.get(found[:end], self.unknown_id)))
+                stretches.append(Stretch(found[:end], self._ids.get(found[:end], self.unknown_id)))
                 found = found[end:]
             # A model that trims spaces would lose one that follows an added token.
-            is_start = not parts or (self.pieces.trims_spaces and found[:1].isspace())
+            is_start = not stretches or (self.pieces.trims_spaces and found[:1].isspace())
             add_space = self.space_before == "always" or (self.space_before == "first" and is_start)
-            parts.append(Part(found, add_space=add_space))
-        return parts
+            stretches.append(Stretch(found, add_space=add_space))
+        return stretches
 
     def _find_added(self, text: str, split_special_tokens: bool) -> list[str | int]:
         """The ids of the added tokens, and the text around them after the class's steps."""
@@ -122,11 +125,11 @@ class SentencePieceEngine(Setup, Engine):
         return "".join(texts)
 
     def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream:
-        parts = self._parts(text, split_special_tokens)
-        texts = [self.pieces.normalize(text, add_space) if n is None else text for text, n, add_space in parts]
+        stretches = self._stretches(text, split_special_tokens)
+        texts = [self.pieces.normalize(text, add_space) if n is None else text for text, n, add_space in stretches]
         chunks = [each.replace(self.pieces.space, " ").encode() for each in texts]
         data, edges = b"".join(chunks), edges_of(np.array([len(chunk) for chunk in chunks], np.int64))
-        added = [index for index, part in enumerate(parts) if part.token_id is not None]
+        added = [index for index, stretch in enumerate(stretches) if stretch.token_id is not None]
         starts = np.zeros(len(data) + 1, bool)
         if self.pieces.word_split:
             array = np.frombuffer(data, np.uint8)

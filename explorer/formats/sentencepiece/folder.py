@@ -15,7 +15,7 @@ from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints
 from explorer.formats.refusals import unsupported_class
 from explorer.formats.sentencepiece.engine import SentencePieceEngine
-from explorer.formats.sentencepiece.pieces import CONTROL, NORMAL, UNKNOWN, Pieces
+from explorer.formats.sentencepiece.pieces import CONTROL, NORMAL, UNKNOWN, SentencePieceModel
 from explorer.formats.transformers.classes import class_of
 from explorer.formats.transformers.config import TOKENIZER_CONFIG, ModelConfig
 from explorer.formats.transformers.layouts import as_configured, frame_of
@@ -29,7 +29,7 @@ MAKERS = {"4ccbdf84301bdd68": "Llama", "d86886a5e1f6fa11": "Mistral"}
 
 
 def assemble(files: Files, file: str) -> Tokenizer:
-    pieces, config = Pieces(files.read(file), file), ModelConfig(files)
+    pieces, config = SentencePieceModel(files.read(file), file), ModelConfig(files)
     tokenizer_class = class_of(config)
     class_rules = tokenizer_class.sentencepiece
     rules = class_rules(config) if callable(class_rules) else class_rules or SentencePieceRules()
@@ -85,12 +85,12 @@ def assemble(files: Files, file: str) -> Tokenizer:
     return Tokenizer(engine, frame_of(frame, roles, engine), info)
 
 
-def _maker(pieces: Pieces) -> str | None:
+def _maker(pieces: SentencePieceModel) -> str | None:
     first = np.flatnonzero(pieces.types == NORMAL)[:FINGERPRINT_PIECES].tolist()
     return MAKERS.get(hashlib.sha256("\n".join(pieces.spellings[n] for n in first).encode()).hexdigest()[:16])
 
 
-def _mistral_chat(pieces: Pieces, files: Files, file: str) -> NativeChat:
+def _mistral_chat(pieces: SentencePieceModel, files: Files, file: str) -> NativeChat:
     """Each version added control tokens. Mistral also published v2's file as v3, so there a name decides."""
     controls = pieces.of_type(CONTROL)
     marks = {"[SYSTEM_PROMPT]": "v7", "[PREFIX]": "v3", "[INST]": "v2"}
@@ -102,7 +102,7 @@ def _mistral_chat(pieces: Pieces, files: Files, file: str) -> NativeChat:
     return NativeChat("mistral", f"tokenizer.model.{version}", str(files.path(file)))
 
 
-def _lay_out(pieces: Pieces, rules: SentencePieceRules, files: Files) -> tuple[list[str | None], Ints]:
+def _lay_out(pieces: SentencePieceModel, rules: SentencePieceRules, files: Files) -> tuple[list[str | None], Ints]:
     """The class's tokens by id, and the id of each piece."""
     if not (rules.first or rules.last or rules.dictionary):
         return list(pieces.spellings), np.arange(len(pieces.spellings))
@@ -126,7 +126,7 @@ def _lay_out(pieces: Pieces, rules: SentencePieceRules, files: Files) -> tuple[l
 
 
 def _space_before(
-    pieces: Pieces, rules: SentencePieceRules, config: ModelConfig
+    pieces: SentencePieceModel, rules: SentencePieceRules, config: ModelConfig
 ) -> Literal["always", "first", "never"]:
     if not pieces.adds_space or (not rules.spaces_each and not config.setting("add_prefix_space", bool, True)):
         return "never"

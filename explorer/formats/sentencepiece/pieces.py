@@ -28,7 +28,7 @@ ALGORITHMS = {1: "Unigram", 2: "BPE", 4: "characters"}
 LONG = 20_000
 
 
-class Pieces:
+class SentencePieceModel:
     def __init__(self, data: bytes, file: str) -> None:
         self.data, self.file = data, file
         with _damage(file):
@@ -60,7 +60,7 @@ class Pieces:
         self._processors = {self.adds_space: processor}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Pieces, (self.data, self.file)
+        return SentencePieceModel, (self.data, self.file)
 
     def of_type(self, *types: int) -> dict[str, int]:
         return {self.spellings[n]: n for n in np.flatnonzero(np.isin(self.types, types)).tolist()}

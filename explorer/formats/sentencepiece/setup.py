@@ -19,15 +19,15 @@ from explorer.core.backend.steps import (
 )
 from explorer.core.backend.word_split import literal
 from explorer.core.vocabulary import Ints
-from explorer.formats.sentencepiece.pieces import UNUSED, USER_DEFINED, Pieces
+from explorer.formats.sentencepiece.pieces import UNUSED, USER_DEFINED, SentencePieceModel
 
 #: The score of a token that the model never chooses.
 NEVER = -10_000.0
 
 
 @dataclass(eq=False, repr=False)
-class Setup:
-    pieces: Pieces
+class ClassSetup:
+    pieces: SentencePieceModel
     #: Every token, by id. A piece that is missing here becomes the unknown token.
     spellings: Sequence[str | None]
     #: The id of each of the model's pieces.
@@ -51,7 +51,7 @@ class Setup:
         return int(self.piece_ids[self.pieces.unknown_id])
 
 
-def nearest_spec(setup: Setup) -> Spec:
+def nearest_spec(setup: ClassSetup) -> Spec:
     pieces, splits = setup.pieces, []
     if setup.space_before == "first":
         splits.append(metaspace_step(pieces.space, "first"))
@@ -70,7 +70,7 @@ def nearest_spec(setup: Setup) -> Spec:
     )
 
 
-def caveat(setup: Setup) -> str | None:
+def caveat(setup: ClassSetup) -> str | None:
     """Why `nearest_spec` can give other ids."""
     pieces = setup.pieces
     if pieces.algorithm == "Unigram":
@@ -91,11 +91,11 @@ def charsmap_step(charsmap: bytes) -> Step:
     return {"type": "Precompiled", "precompiled_charsmap": base64.b64encode(charsmap).decode()}
 
 
-def _whole_words(pieces: Pieces) -> list[str]:
+def _whole_words(pieces: SentencePieceModel) -> list[str]:
     return [] if pieces.algorithm == "Unigram" else list(pieces.of_type(USER_DEFINED))
 
 
-def _unigram(setup: Setup) -> Model:
+def _unigram(setup: ClassSetup) -> Model:
     pieces = setup.pieces
     scores = dict.fromkeys(setup.added_tokens, 0.0)
     scores |= dict(zip(setup.piece_ids.tolist(), pieces.scores, strict=True))
@@ -104,7 +104,7 @@ def _unigram(setup: Setup) -> Model:
     return Model.of("Unigram", vocab, unk_id=setup.unknown_id, byte_fallback=pieces.byte_fallback)
 
 
-def _bpe(setup: Setup) -> Model:
+def _bpe(setup: ClassSetup) -> Model:
     vocab = {spelling: n for n, spelling in enumerate(setup.spellings) if spelling is not None}
     return Model.of(
         "BPE",
@@ -117,7 +117,7 @@ def _bpe(setup: Setup) -> Model:
     )
 
 
-def _normalizer(setup: Setup) -> Steps:
+def _normalizer(setup: ClassSetup) -> Steps:
     pieces, steps = setup.pieces, list(setup.steps)
     if pieces.charsmap:
         steps.append(charsmap_step(pieces.charsmap))

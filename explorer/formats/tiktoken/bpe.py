@@ -24,7 +24,7 @@ from explorer.formats.tiktoken import split_patterns
 from explorer.sources.cache import cached_file
 
 #: Part of every cache key. Raise it when `ranked_model` or `ranked_spec` changes.
-CACHE_VERSION = 2
+CACHE_VERSION = 3
 
 
 def ranked_model(tokens: Sequence[bytes], ids: Sequence[int], specials: Mapping[str, int], file: str) -> Model:
