@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -28,17 +29,17 @@ class HostedFormat(Format):
         bill = self.model.count(self.tokenizer, request)
         shown = [item for item in bill.items if item.text]
         texts = [item.text for item in shown]
-        text = "\n".join(texts)
-        utf8(text)
+        utf8("".join(texts))
         encoded = self.tokenizer.engine.encode_batch(texts, split_special_tokens=True)
         stretches: list[tuple[Owner, int]] = [
             ((item.kind, item.index), len(ids)) for item, ids in zip(shown, encoded, strict=True)
         ]
+        lines = _Lines(self.tokenizer, texts, encoded)
         return Layout(
             request.conversation,
-            Rendered(text),
-            text,
-            encoding_of(_Lines(self.tokenizer, texts, encoded), self.tokenizer),
+            Rendered(lines.joined_text),
+            lines.joined_text,
+            encoding_of(lines, self.tokenizer),
             stretches=stretches,
             overheads=[Overhead((i.kind, i.index), i.label, i.overhead) for i in bill.items if i.overhead],
             uncounted=bill.uncounted,
@@ -54,17 +55,20 @@ class HostedFormat(Format):
 
 
 class _Lines(Source):
-    """Texts that were encoded one by one, shown with a newline between them that is no token's."""
+    """Texts that were encoded one by one, each shown on a line of its own. A newline added for that is no token's."""
 
     def __init__(self, tokenizer: Tokenizer, texts: Sequence[str], encoded: Sequence[Ints]) -> None:
-        super().__init__(tokenizer, "\n".join(texts), split_special_tokens=True, ids=joined(encoded))
+        breaks = ["" if text.endswith("\n") else "\n" for text in texts[:-1]]
+        self.joined_text = "".join(text + added for text, added in zip_longest(texts, breaks, fillvalue=""))
+        self._newlines_before = np.cumsum([0, *map(len, breaks)])[: len(texts)]
+        super().__init__(tokenizer, self.joined_text, split_special_tokens=True, ids=joined(encoded))
         self._unbroken = Source(tokenizer, "".join(texts), split_special_tokens=True, ids=self.ids)
         self._token_counts = [len(ids) for ids in encoded]
 
     @cached_property
     def spans(self) -> Spans:
         spans = self._unbroken.spans
-        newlines_before = np.repeat(np.arange(len(self._token_counts)), self._token_counts)[:, None]
+        newlines_before = np.repeat(self._newlines_before, self._token_counts)[:, None]
         return replace(
             spans, offsets=spans.offsets + newlines_before, byte_offsets=spans.byte_offsets + newlines_before
         )

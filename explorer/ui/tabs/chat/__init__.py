@@ -76,7 +76,11 @@ def render(page: Page) -> Child:
             row(_counts(page, prompt), _switch(page, prompt), spacer(), _tools(page, prompt), key="tools"),
             page["chat_options_open"] and h(".card", _options(page, prompt), key="options"),
             fitting.banner(page, prompt),
-            h(".budget", prompt is not None and budget_bar(prompt), key="budget"),
+            h(
+                ".budget",
+                prompt is not None and budget_bar(prompt, attempt(lambda: _costs(page, prompt))),
+                key="budget",
+            ),
             h(".panes", panes, key="panes"),
             h(".row.foot", h(".row.details", tokens.details(page, prompt)), openers, key="foot"),
             key="screen",
@@ -109,7 +113,6 @@ def _counts(page: Page, prompt: Prompt | None) -> Child:
     return [
         h("span", prompt.is_lower_bound and h("span.bound", "at least "), count, id="chat-size"),
         left is not None and stat(f"{abs(left):,}", "left" if left >= 0 else "over", id="chat-left"),
-        attempt(lambda: _costs(page, prompt)),
     ]
 
 
@@ -117,8 +120,8 @@ def _costs(page: Page, prompt: Prompt) -> Child:
     prices = state.prices(page)
     cost, reply = reports.prompt_cost(prompt, prices), reports.reply_cost(prompt, prices)
     return [
-        cost is not None and stat(cost, "cost", id="chat-cost"),
-        reply is not None and h("span.stat", f"and {reply} for the reply", id="chat-reply-cost"),
+        cost is not None and h("span", "cost ", h("b", cost, id="chat-cost")),
+        reply is not None and h("span", "reply's cost ", h("b", reply, id="chat-reply-cost")),
     ]
 
 
@@ -132,7 +135,7 @@ def _switch(page: Page, prompt: Prompt | None) -> Child:
     if named is None or page["tokenizer"] == named.source or (in_use and in_use.name == named.name):
         return None
     title = "The request names this model"
-    return button(f"Count for {named.name}", picker.pick, "tokenizer", named.source, look="primary", title=title)
+    return button(f"Count for {named.name}", picker.pick, "tokenizer", named.source, title=title)
 
 
 def _tools(page: Page, prompt: Prompt | None) -> Child:
@@ -182,7 +185,7 @@ def _request_side(page: Page, prompt: Prompt | None) -> Child:
         content = request_editor.messages(page, prompt)
     views = {"messages": "Examples" if lines else "Messages", "json": "JSON"}
     views["template"] = "Template (edited)" if state.is_template_edited(page) else "Template"
-    switcher = row(segments(page, "Edit", "chat_view", views), spacer(), tools, key="views")
+    switcher = h(".row.views", segments(page, "Edit", "chat_view", views), spacer(), tools, key="views")
     return h(".stack", switcher, content, key="request")
 
 
