@@ -25,7 +25,7 @@ class Rendered:
 
     @classmethod
     def of_pieces(cls, pieces: Sequence[str | Control]) -> "Rendered":
-        return cls("".join(map(spelled, pieces)), pieces=[piece for piece in pieces if piece != ""])
+        return cls("".join(map(spelled, pieces)), pieces=list(filter(None, pieces)))
 
 
 #: Hashable, and equal to another only if it renders alike: what is learned about one is cached.

@@ -27,7 +27,8 @@ from explorer.chat.conversation import (
 
 #: Digits and an underscore survive every filter and escape, and don't parse as a number. No text can foresee them.
 PREFIX = f"{secrets.randbelow(10**12):012}_"
-MARK = re.compile(PREFIX + "([0-9]{8})([01])")
+MARK_NUMBER = re.compile("[0-9]{8}[01]")
+MARK = re.compile(PREFIX + MARK_NUMBER.pattern)
 WORD = re.compile(r"\w+")
 MARKED_TEXT = re.compile(f"{PREFIX}[0-9]{{8}}0.*?{PREFIX}[0-9]{{8}}1", re.DOTALL)
 #: In characters: how far past the expected place a text is looked for,
@@ -66,6 +67,7 @@ class Marks:
     def __init__(self, conversation: Conversation, tags: Sequence[str]) -> None:
         any_tag = "|".join(map(re.escape, tags))
         self._tags = re.compile(rf"((?:{any_tag})(?:\s*(?:{any_tag}))*)") if tags else None
+        self._tag_texts = tags
         self.pieces: list[MarkedText] = []
         self._schemas: dict[Field, Any] = {}
         tools, documents = conversation.tools, conversation.documents
@@ -121,10 +123,10 @@ class Marks:
 
     def _steps(self, marked_text: str) -> Iterator[tuple[str, int, str, bool]]:
         """Each piece as (the text before it, its number, what it became, whether both marks survived)."""
-        gap, *rest = MARK.split(marked_text)
-        marks = [(int(n), side == "1", after) for n, side, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True)]
-        # A template may splice two marks into one that was never made.
-        marks = [mark for mark in marks if mark[0] < len(self.pieces)]
+        gap, *rest = marked_text.split(PREFIX)
+        # A template may cut a mark short, or splice two into one that was never made.
+        found = [(int(each[:8]), each[8] == "1", each[9:]) for each in rest if MARK_NUMBER.match(each)]
+        marks = [mark for mark in found if mark[0] < len(self.pieces)]
         index = 0
         while index < len(marks):
             number, closes, after = marks[index]
@@ -149,7 +151,7 @@ class Marks:
         return _wrap(len(self.pieces) - 1, piece.text)
 
     def _text(self, text: str, field: Field) -> str:
-        chunks = self._tags.split(text) if self._tags else [text]
+        chunks = self._tags.split(text) if self._tags and self._has_tag(text) else [text]
         if len(chunks) == 1 or not "".join(chunks[::2]).strip():
             return self._piece(MarkedText(field, text))
         around = ["", *chunks, ""]
@@ -157,6 +159,10 @@ class Marks:
             if chunks[index].strip():
                 chunks[index] = self._piece(MarkedText(field, chunks[index], around[index], around[index + 2]))
         return "".join(chunks)
+
+    def _has_tag(self, text: str) -> bool:
+        """Many times quicker than the pattern, on a text that has none."""
+        return any(tag[0] in text and tag in text for tag in self._tag_texts)
 
     def _leaves(self, value: Any, field: Field, keys: Sequence[str] | None = None, key: str = "") -> Any:
         """Mark every text in a JSON value, or those under one of `keys`."""
@@ -178,7 +184,8 @@ class Marks:
 
     def _message(self, message: Json, index: int) -> Json:
         marked, field = dict(message), Field("message", index, "text")
-        if keys := [key for key in REASONING_KEYS if isinstance(message.get(key), str) and message[key].strip()]:
+        given = [key for key in REASONING_KEYS if key in message]
+        if given and (keys := [key for key in given if isinstance(message[key], str) and message[key].strip()]):
             marked |= dict.fromkeys(keys, self._text(message[keys[0]], field._replace(what="reasoning")))
         content = message.get("content")
         if isinstance(content, list):

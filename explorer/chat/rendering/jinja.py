@@ -15,6 +15,7 @@ from jinja2 import meta, nodes
 from jinja2.exceptions import SecurityError
 from jinja2.ext import Extension
 from jinja2.parser import Parser
+from jinja2.runtime import LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.utils import Namespace
 
@@ -24,6 +25,8 @@ from explorer.core.errors import ExplorerError
 from explorer.core.wording import shorten
 
 GIVEN = {"messages", "tools", "documents", "add_generation_prompt", "strftime_now"}
+DICT_ATTRIBUTES = frozenset(dir(dict))
+LOOP_ATTRIBUTES = frozenset(("index", "index0", "first", "last", "length"))
 #: A constant such as "</think>" or "/no_think", which a template may look for in a message.
 TAG_LIKE = re.compile(r"[^\w\s'\"\\][^\s\"]{0,20}?[^\W\d_][^\s\"]{1,30}")
 
@@ -72,6 +75,17 @@ class DictMaker:
         return dict.fromkeys(*args)
 
 
+class Sandbox(ImmutableSandboxedEnvironment):
+    """`message.role` is most of what a template does. Jinja would first raise and catch an AttributeError for each."""
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if type(obj) is dict and attribute not in DICT_ATTRIBUTES:
+            return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        if type(obj) is LoopContext and attribute in LOOP_ATTRIBUTES:
+            return getattr(obj, attribute)
+        return super().getattr(obj, attribute)
+
+
 def _refuse(message: object) -> NoReturn:
     raise TemplateRefusal(str(message))
 
@@ -117,9 +131,7 @@ class Compiled:
 
 @lru_cache(maxsize=16)
 def compile_template(source: str) -> Compiled:
-    environment = ImmutableSandboxedEnvironment(
-        trim_blocks=True, lstrip_blocks=True, extensions=[GenerationTag, "jinja2.ext.loopcontrols"]
-    )
+    environment = Sandbox(trim_blocks=True, lstrip_blocks=True, extensions=[GenerationTag, "jinja2.ext.loopcontrols"])
     environment.filters["tojson"] = _to_json
     environment.globals |= {"raise_exception": _refuse, "dict": DictMaker(), "namespace": PublicNamespace}
     with _located(source):

@@ -1,12 +1,22 @@
 """Mistral's chat encodings, v1 to v15. The tests hold them equal to mistral-common, which is slow to import and run."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
-from explorer.chat.conversation import REASONING_KEYS, Conversation, Json, as_text, function_of, is_text, text_of
+from explorer.chat.conversation import (
+    REASONING_KEYS,
+    SYSTEM_ROLES,
+    Conversation,
+    Json,
+    as_text,
+    function_of,
+    is_text,
+    text_of,
+)
 from explorer.chat.images import bounded
 from explorer.chat.images.grids import within_side
 from explorer.chat.images.rules import pixtral_rows
@@ -15,20 +25,21 @@ from explorer.chat.rendering.mistral.files import MistralSettings
 from explorer.chat.rendering.mistral.validation import refuse, role_of
 from explorer.core.errors import ExplorerError
 
-Pieces = Iterator[str | Control]
+Pieces = Iterable[str | Control]
 #: A stretch of a message: a text, an image's part, or reasoning as {"thinking": …}.
 Chunk = str | Json
 
 BETWEEN_MESSAGES = "\n\n"
+END_OF_REPLY = Control("</s>")
 ANY_JSON = {"anyOf": [{"type": "object"}, {"type": "array"}]}
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(NamedTuple):
     """Consecutive user or assistant messages, which become one, or a single system or tool message."""
 
     role: str
     messages: Sequence[Json]
+    calls: Sequence[Json] = ()
 
 
 @dataclass(frozen=True)
@@ -63,7 +74,7 @@ class MistralRenderer:
         with_tools = questions[0] if version >= 13 else questions[-1]
         preamble = list(self._preamble(conversation))
         for number, turn in enumerate(turns):
-            is_tool_use = turn.role == "tool" or any("tool_calls" in message for message in turn.messages)
+            is_tool_use = turn.role == "tool" or turn.calls
             if is_tool_use and version == 1:
                 refuse("v1 has no tool calls. Use a later tokenizer.")
             if is_tool_use and version == 2 and number < questions[-1]:
@@ -75,7 +86,7 @@ class MistralRenderer:
             elif turn.role == "assistant":
                 yield from self._reply(turn)
                 if not (is_open and number == len(turns) - 1):
-                    yield Control("</s>")
+                    yield END_OF_REPLY
             elif turn.role == "tool":
                 if version == 2 and turns[number - 1].role == "tool":
                     refuse("v2 takes one tool result for each reply. Use a later tokenizer.")
@@ -89,9 +100,12 @@ class MistralRenderer:
         for role, group in groupby(messages, role_of):
             run = list(group)
             if role in ("user", "assistant"):
-                turns.append(Turn(role, run))
-                calls = [call for message in run for call in message.get("tool_calls", [])]
-                call_order = {call["id"]: place for place, call in enumerate(calls)} or call_order
+                calls: list[Json] = []
+                for message in run:
+                    calls += message.get("tool_calls", ())
+                turns.append(Turn(role, run, calls))
+                if calls:
+                    call_order = {call["id"]: place for place, call in enumerate(calls)}
             elif role == "tool" or self.settings.version >= 7:
                 if role == "tool" and self.settings.version >= 11:
                     # Results go in the order of their calls.
@@ -102,7 +116,7 @@ class MistralRenderer:
         return turns
 
     def _system_text(self, messages: Sequence[Json]) -> str:
-        given = [Turn("system", [m]) for m in messages if role_of(m) == "system" and m.get("content")]
+        given = [Turn("system", [m]) for m in messages if m["role"] in SYSTEM_ROLES and m.get("content")]
         return BETWEEN_MESSAGES.join(map(self._text, given))
 
     def _preamble(self, conversation: Conversation) -> Pieces:
@@ -124,33 +138,33 @@ class MistralRenderer:
     def _question(self, turn: Turn, system: str) -> Pieces:
         opening = system + BETWEEN_MESSAGES if system else ""
         if self.settings.version == 1:
-            yield f"[INST] {opening}{self._text(turn)} [/INST]"
-            return
-        chunks = self._chunks(turn)
-        if all(isinstance(chunk, str) for chunk in chunks):
-            yield from _between("INST", [opening + "".join(map(str, chunks))])
-            return
+            return [f"[INST] {opening}{self._text(turn)} [/INST]"]
+        chunks = self._chunks(turn) or [""]
+        if len(chunks) == 1 and isinstance(chunks[0], str):
+            return _between("INST", [opening + chunks[0]])
         if len(chunks) == 2 and isinstance(chunks[0], str):
             chunks.reverse()  # A lone image goes before its text.
-        yield from _between("INST", [opening, *self._written(chunks)])
+        return _between("INST", [opening, *self._written(chunks)])
 
     def _reply(self, turn: Turn) -> Pieces:
         version, chunks = self.settings.version, self._chunks(turn)
-        calls = [call for message in turn.messages for call in message.get("tool_calls", [])]
-        if calls and version < 7:
+        if turn.calls and version < 7:
             # These versions have no place for text beside a call. The loss is reported as content-dropped.
             chunks = []
-        if not chunks and not calls:
+        if not chunks and not turn.calls:
             refuse("A reply has neither text nor a tool call. Write one, or remove the message.")
         if len(chunks) == 1 and isinstance(chunks[0], str) and version > 1:
             chunks = [chunks[0].rstrip(" ")]
-        yield from self._written(chunks)
+        return [*self._written(chunks), *self._calls(turn.calls)] if turn.calls else self._written(chunks)
+
+    def _calls(self, calls: Sequence[Json]) -> Pieces:
+        version = self.settings.version
         described = [
             {"name": function_of(call).get("name", ""), "arguments": _parsed(as_text(function_of(call)["arguments"]))}
             | ({"id": call["id"]} if 3 <= version < 13 else {})
             for call in calls
         ]
-        if calls and version < 11:
+        if version < 11:
             yield from (Control("[TOOL_CALLS]"), as_text(described))
             return
         for call in described:
@@ -176,6 +190,11 @@ class MistralRenderer:
 
     def _chunks(self, turn: Turn) -> list[Chunk]:
         """With neighbouring texts joined, and empty ones left out."""
+        if len(turn.messages) == 1 and turn.messages[0].keys() == {"role", "content"}:
+            # Nearly every turn of a long conversation.
+            content = turn.messages[0]["content"]
+            if content and isinstance(content, str):
+                return [content]
         between_parts = "" if self.settings.version >= 15 else BETWEEN_MESSAGES
         chunks: list[Chunk] = []
         texts: list[str] = []
@@ -214,8 +233,14 @@ class MistralRenderer:
                 yield from (Control(token, times, chunk["place"]) for token, times in runs)
 
 
-def _between(tag: str, pieces: Pieces | Sequence[str | Control]) -> Pieces:
-    yield from (Control(f"[{tag}]"), *pieces, Control(f"[/{tag}]"))
+def _between(tag: str, pieces: Pieces) -> Pieces:
+    opening, closing = _tags(tag)
+    return opening, *pieces, closing
+
+
+@cache
+def _tags(tag: str) -> tuple[Control, Control]:
+    return Control(f"[{tag}]"), Control(f"[/{tag}]")
 
 
 def _function(tool: Json) -> Json:
