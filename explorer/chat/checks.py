@@ -12,7 +12,6 @@ from explorer.chat.conversation import function_of
 from explorer.chat.parts import CountedPrompt
 from explorer.chat.rendering.templated import TemplateFormat
 from explorer.chat.template_faults import cut_markers_message, missing_stop_message, template_faults
-from explorer.core.vocabulary import Kind
 from explorer.core.wording import counted, first_few, shorten
 
 #: These describe the template, and apply however well the request is written.
@@ -151,8 +150,7 @@ def _control_tokens(prompt: CountedPrompt) -> Iterator[ChatWarning]:
     if source is None:
         # An encoding with no template encodes each text as plain text.
         return
-    codes = prompt.encoding.kind_codes
-    places = np.flatnonzero((codes == Kind.SPECIAL.code) | (codes == Kind.ADDED.code))
+    places = prompt.marker_places
     found: dict[tuple[str, int], dict[str, int]] = {}
     edges = places.searchsorted([(window.start, window.stop) for window in prompt.tokens_in(texts)]).tolist()
     for (start, end, field), (first, after) in zip(texts, edges, strict=True):

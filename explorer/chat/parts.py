@@ -32,12 +32,11 @@ class Part:
 
 
 class CountedPrompt:
-    """Its length takes one rendering. Where the tokens came from is found on first use."""
-
-    def __init__(self, request: Request, format: Format, assume: int | None) -> None:
+    def __init__(self, request: Request, format: Format, assume: int | None, *, count_only: bool) -> None:
+        """`count_only` says that the parts will probably not be asked for."""
         self.request, self.format, self.tokenizer, self.assume = request, format, format.tokenizer, assume
         self.conversation = request.conversation
-        self.layout = format.lay_out(request)
+        self.layout = format.lay_out(request, count_only=count_only)
         self.text, self.encoding = self.layout.text, self.layout.encoding
         free = set(self.layout.free)
         #: What couldn't be counted, each with its place and why.
@@ -73,9 +72,12 @@ class CountedPrompt:
 
         They add up to the prompt's length.
         """
-        counts = np.bincount(self.part_numbers, minlength=len(self._owners)).tolist()
-        starts = np.flatnonzero(np.diff(self.part_numbers, prepend=-1))[::-1]
-        first = dict(zip(self.part_numbers[starts].tolist(), starts.tolist(), strict=True))
+        numbers = self.part_numbers
+        # By runs of tokens, of which there are far fewer.
+        starts = np.flatnonzero(np.append(len(numbers) > 0, numbers[1:] != numbers[:-1]))
+        lengths = np.diff(starts, append=len(numbers))
+        counts = np.bincount(numbers[starts], lengths, minlength=len(self._owners)).astype(np.int64).tolist()
+        first = dict(zip(numbers[starts[::-1]].tolist(), starts[::-1].tolist(), strict=True))
         extra = [0] * len(counts)
         for overhead in self.overheads:
             extra[self._owners[overhead.owner]] += overhead.token_count
@@ -96,13 +98,18 @@ class CountedPrompt:
         numbers[self.tokens_in([(self.survey.generation_start, len(self.text))])[0]] = self._owners[GENERATION_PROMPT]
         self._assign(numbers, self.survey.spans)
         # The markers inside a tool call are the template's, unless the user typed them.
-        codes = self.encoding.kind_codes
-        is_marker = (codes == Kind.SPECIAL.code) | (codes == Kind.ADDED.code)
-        numbers[is_marker & (numbers < template)] = template
-        self._assign(numbers, self.survey.texts)
+        if self.survey.spans != self.survey.texts:
+            numbers[self.marker_places[numbers[self.marker_places] < template]] = template
+            self._assign(numbers, self.survey.texts)
         for owner, window in zip(self.layout.spans, self.tokens_in(list(self.layout.spans.values())), strict=True):
             numbers[window] = self._owners[owner]
         return numbers
+
+    @cached_property
+    def marker_places(self) -> Ints:
+        """Where the special and added tokens are."""
+        codes = self.encoding.kind_codes
+        return np.flatnonzero((codes == Kind.SPECIAL.code) | (codes == Kind.ADDED.code))
 
     @cached_property
     def assistant_mask(self) -> Ints:

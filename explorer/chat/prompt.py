@@ -8,6 +8,7 @@ from typing import Any
 from explorer.chat import checks
 from explorer.chat.numbers import whole_number
 from explorer.chat.parts import CountedPrompt
+from explorer.chat.rendering.encoder import PromptEncoder
 from explorer.chat.rendering.formats import Format, choose_format
 from explorer.chat.requests import Request, plain, read_request
 from explorer.core.cached import cached_property
@@ -18,10 +19,17 @@ from explorer.core.wording import counted
 
 class Prompt(CountedPrompt):
     def __init__(
-        self, request: Request, format: Format, *, context_window: int | None, reserve: int, assume: int | None = None
+        self,
+        request: Request,
+        format: Format,
+        *,
+        context_window: int | None,
+        reserve: int,
+        assume: int | None = None,
+        count_only: bool = False,
     ) -> None:
         """With no `context_window`, it is the model's."""
-        super().__init__(request, format, assume)
+        super().__init__(request, format, assume, count_only=count_only)
         self._given_window, self.reserve = context_window, reserve
 
     def __repr__(self) -> str:
@@ -34,9 +42,11 @@ class Prompt(CountedPrompt):
         return tokens_html(self.encoding, f"{self.size}, by {self.format.name}") + "".join(map(line_html, remarks[:10]))
 
     def with_request(self, request: Request, context_window: int | None = None) -> "Prompt":
-        """Another request, by the same rules and with the same budget."""
+        """Another request, by the same rules and with the same budget. Its length takes one rendering."""
         window = context_window or self._given_window
-        return Prompt(request, self.format, context_window=window, reserve=self.reserve, assume=self.assume)
+        return Prompt(
+            request, self.format, context_window=window, reserve=self.reserve, assume=self.assume, count_only=True
+        )
 
     @property
     def size(self) -> str:
@@ -132,6 +142,7 @@ def render(
     assume: int | None = None,
     image_folder: str | Path | None = None,
     sanitize_control_tokens: bool | None = None,
+    encoder: PromptEncoder | None = None,
     **variables: Any,
 ) -> Prompt:
     """`messages` is a list, or a whole request in any shape that `read_request` knows. Options override its own.
@@ -167,6 +178,7 @@ def render(
         model=model,
         requested_model=request.model,
         sanitizes=sanitize_control_tokens,
+        encoder=encoder,
     )
     return Prompt(
         replace(request, conversation=chat, origins=request.origins or ([],)),

@@ -109,6 +109,8 @@ class Marks:
 
     def widen(self, spans: Sequence[Span], text: str) -> list[Span]:
         """Join the pieces of each tool, call and document, with the keys and brackets that spell it out."""
+        if not self._schemas:
+            return list(spans)
         groups = [list(group) for _, group in groupby(spans, lambda span: span.field)]
         result: list[Span] = []
         for group, following in zip(groups, [*groups[1:], None], strict=False):

@@ -9,7 +9,8 @@ import numpy as np
 from explorer.chat.attribution.survey import Survey
 from explorer.chat.hosted import HostedModel
 from explorer.chat.rendered import Rendered
-from explorer.chat.rendering.layout import Format, Layout, Overhead, Owner, encoding_of, joined
+from explorer.chat.rendering.encoder import encoding_of, joined
+from explorer.chat.rendering.layout import Format, Layout, Overhead, Owner
 from explorer.chat.requests import Request
 from explorer.core.cached import cached_property
 from explorer.core.encoding import Source
@@ -25,7 +26,7 @@ class HostedFormat(Format):
     def __init__(self, tokenizer: Tokenizer, model: HostedModel) -> None:
         self.tokenizer, self.model, self.name = tokenizer, model, f"the rules for {model.name}"
 
-    def lay_out(self, request: Request) -> Layout:
+    def lay_out(self, request: Request, *, count_only: bool = False) -> Layout:
         bill = self.model.count(self.tokenizer, request)
         shown = [item for item in bill.items if item.text]
         texts = [item.text for item in shown]

@@ -4,6 +4,7 @@ import re
 
 from explorer.chat.conversation import TemplateUnusableError
 from explorer.chat.hosted import choose_model
+from explorer.chat.rendering.encoder import PromptEncoder
 from explorer.chat.rendering.estimate import HostedFormat
 from explorer.chat.rendering.layout import Format
 from explorer.chat.rendering.native import ChatGlm3Format, MistralFormat
@@ -37,6 +38,7 @@ def choose_format(
     model: str | None = None,
     requested_model: str | None = None,
     sanitizes: bool | None = None,
+    encoder: PromptEncoder | None = None,
 ) -> Format:
     """`template` is the name of one of the tokenizer's templates, "chatml", or Jinja source.
 
@@ -51,11 +53,11 @@ def choose_format(
         template = "tool_use" if has_tools and "tool_use" in tokenizer.info.chat_templates else "default"
         if template not in tokenizer.info.chat_templates:
             if native and native.family in NATIVE_FORMATS:
-                return NATIVE_FORMATS[native.family](tokenizer)
+                return NATIVE_FORMATS[native.family](encoder or PromptEncoder(tokenizer))
             raise _no_default(tokenizer)
     if sanitizes is None:
         sanitizes = tokenizer.info.sanitize_control_tokens
-    return TemplateFormat(tokenizer, *_name_and_source(tokenizer, template), sanitizes=sanitizes)
+    return TemplateFormat(tokenizer, *_name_and_source(tokenizer, template), sanitizes=sanitizes, encoder=encoder)
 
 
 def _no_default(tokenizer: Tokenizer) -> TemplateUnusableError:

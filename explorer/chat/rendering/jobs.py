@@ -78,6 +78,11 @@ def survey_job(renderer: TemplateRenderer, conversation: Conversation, rendered:
     return survey(renderer, conversation, rendered, compile_template(renderer.source).tags)
 
 
+def render_and_survey_job(renderer: TemplateRenderer, conversation: Conversation) -> tuple[Rendered, Survey]:
+    rendered = renderer(conversation)
+    return rendered, survey_job(renderer, conversation, rendered)
+
+
 def variables_job(source: str) -> tuple[str, ...]:
     from explorer.chat.rendering.jinja import compile_template
 

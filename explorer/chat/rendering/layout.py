@@ -5,16 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from explorer.chat.attribution.survey import Survey
 from explorer.chat.conversation import Conversation, Uncounted
 from explorer.chat.hosted import HostedModel
 from explorer.chat.rendered import Rendered
 from explorer.chat.requests import Request
-from explorer.core.encoding import Encoding, Run, Source
+from explorer.core.encoding import Encoding
 from explorer.core.tokenizer import Tokenizer
-from explorer.core.vocabulary import Ints
 
 PartKind = Literal["message", "tool", "document", "image", "schema", "template", "generation_prompt"]
 #: A part's kind and index.
@@ -46,6 +43,8 @@ class Layout:
     text: str
     encoding: Encoding
     edits: Sequence[Edit] = ()
+    #: Of the rendered text, if it was made in the same trip to a worker.
+    survey: Survey | None = None
     #: Where images and the schema are in `text`.
     spans: Mapping[Owner, tuple[int, int]] = field(default_factory=dict)
     #: Where it is known without a survey: whose each stretch of the tokens is, and how long.
@@ -76,8 +75,8 @@ class Format(ABC):
         return ()
 
     @abstractmethod
-    def lay_out(self, request: Request) -> Layout:
-        """Count a request, with one rendering."""
+    def lay_out(self, request: Request, *, count_only: bool = False) -> Layout:
+        """With `count_only` this takes one rendering. Otherwise it may do some of `attribute`'s work too."""
 
     @abstractmethod
     def attribute(self, layout: Layout) -> Survey:
@@ -86,14 +85,6 @@ class Format(ABC):
     @abstractmethod
     def image_tokens(self, width: int, height: int, detail: str | None = None) -> int | None:
         """What an image of this size would take, if that is known."""
-
-
-def encoding_of(source: Source, tokenizer: Tokenizer) -> Encoding:
-    return Encoding(tokenizer, [Run(source.ids, source=source, sequence=0)])
-
-
-def joined(pieces: Sequence[Ints]) -> Ints:
-    return np.concatenate([np.zeros(0, np.int64), *pieces], dtype=np.int64)
 
 
 def uncounted_images(request: Request, reasons: Mapping[int, str]) -> list[Uncounted]:

@@ -1,41 +1,35 @@
 """Chat encodings that are code and not a template: each lays a conversation out as texts and control tokens."""
 
-from collections.abc import Sequence
 from weakref import WeakKeyDictionary
-
-import numpy as np
 
 from explorer.chat.attribution.survey import Survey, survey
 from explorer.chat.conversation import Conversation, as_text
 from explorer.chat.images import IMAGE_TOKENS
 from explorer.chat.rendered import Control, Rendered, Renderer, spelled
 from explorer.chat.rendering.chatglm3 import render_chatglm3
-from explorer.chat.rendering.layout import Format, Layout, Owner, encoding_of, joined, uncounted_images
+from explorer.chat.rendering.encoder import PromptEncoder
+from explorer.chat.rendering.layout import Format, Layout, Owner, uncounted_images
 from explorer.chat.rendering.mistral import MistralRenderer
 from explorer.chat.rendering.mistral.files import read_settings
 from explorer.chat.rendering.mistral.validation import validate, with_valid_ids
 from explorer.chat.requests import Request
-from explorer.core.encoding import Encoding, Source
-from explorer.core.errors import ExplorerError
-from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
-from explorer.core.vocabulary import Ints
 
 _mistral_renderers: WeakKeyDictionary[Tokenizer, MistralRenderer] = WeakKeyDictionary()
 
 
 class NativeFormat(Format):
-    def __init__(self, tokenizer: Tokenizer, name: str, renderer: Renderer) -> None:
-        self.tokenizer, self.name, self._render = tokenizer, name, renderer
+    def __init__(self, encoder: PromptEncoder, name: str, renderer: Renderer) -> None:
+        self.tokenizer, self.name, self._render, self._encoder = encoder.tokenizer, name, renderer, encoder
 
-    def lay_out(self, request: Request) -> Layout:
+    def lay_out(self, request: Request, *, count_only: bool = False) -> Layout:
         conversation, notes = self._corrected(request.conversation)
         rendered = self._render(conversation)
         spans = self._spans(request, rendered)
         why = self._why_no_image()
         left_out = {number: why for number in range(len(request.images)) if ("image", number) not in spans}
         uncounted = uncounted_images(request, left_out)
-        encoding = self._encode(rendered)
+        encoding = self._encoder.encode_pieces(rendered)
         return Layout(conversation, rendered, rendered.text, encoding, spans=spans, uncounted=uncounted, notes=notes)
 
     def attribute(self, layout: Layout) -> Survey:
@@ -63,43 +57,27 @@ class NativeFormat(Format):
                 spans[owner] = spans.get(owner, (start, end))[0], end
         return spans
 
-    def _encode(self, rendered: Rendered) -> Encoding:
-        utf8(rendered.text)
-        pieces: Sequence[str | Control] = rendered.pieces or ()
-        texts = [piece for piece in pieces if isinstance(piece, str)]
-        encoded = iter(self.tokenizer.engine.encode_batch(texts, split_special_tokens=True))
-        controls = {piece: self._ids(piece) for piece in set(pieces) if isinstance(piece, Control)}
-        ids = joined([next(encoded) if isinstance(piece, str) else controls[piece] for piece in pieces])
-        return encoding_of(Source(self.tokenizer, rendered.text, split_special_tokens=False, ids=ids), self.tokenizer)
-
-    def _ids(self, control: Control) -> Ints:
-        token_id = self.tokenizer.engine.token_id(control.token)
-        if token_id is None:
-            raise ExplorerError(
-                f"{self.tokenizer.name} lacks {control.token}, which {self.name} needs. Give a template."
-            )
-        return np.full(control.times, token_id)
-
 
 class ChatGlm3Format(NativeFormat):
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        super().__init__(tokenizer, "ChatGLM3's encoding", render_chatglm3)
+    def __init__(self, encoder: PromptEncoder) -> None:
+        super().__init__(encoder, "ChatGLM3's encoding", render_chatglm3)
 
 
 class MistralFormat(NativeFormat):
-    def __init__(self, tokenizer: Tokenizer) -> None:
+    def __init__(self, encoder: PromptEncoder) -> None:
+        tokenizer = encoder.tokenizer
         if tokenizer not in _mistral_renderers:
             assert tokenizer.info.native_chat
             thinks = all(tokenizer.engine.token_id(token) is not None for token in ("[THINK]", "[/THINK]"))
             _mistral_renderers[tokenizer] = MistralRenderer(read_settings(tokenizer.info.native_chat), thinks)
         self._mistral = _mistral_renderers[tokenizer]
         self._version = self._mistral.settings.version
-        super().__init__(tokenizer, f"Mistral's v{self._version} encoding", self._mistral)
+        super().__init__(encoder, f"Mistral's v{self._version} encoding", self._mistral)
 
     def variables(self) -> tuple[str, ...]:
         return ("reasoning_effort",) if self._mistral.settings.efforts else ()
 
-    def lay_out(self, request: Request) -> Layout:
+    def lay_out(self, request: Request, *, count_only: bool = False) -> Layout:
         total = 0
         for image in request.images:
             if image.width and image.height:

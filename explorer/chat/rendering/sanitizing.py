@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from explorer.chat.conversation import Conversation
-from explorer.chat.rendering.layout import joined
+from explorer.chat.rendering.encoder import joined
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints

@@ -13,10 +13,10 @@ from explorer.chat.conversation import Conversation, Json, as_text
 from explorer.chat.images import IMAGE_TOKENS, ImageRefusedError, image_rule
 from explorer.chat.rendered import Rendered
 from explorer.chat.rendering import jobs, sanitizing
-from explorer.chat.rendering.layout import Edit, Format, Layout, Owner, encoding_of, uncounted_images
+from explorer.chat.rendering.encoder import PromptEncoder
+from explorer.chat.rendering.layout import Edit, Format, Layout, Owner, uncounted_images
 from explorer.chat.requests import Request
 from explorer.core import limits
-from explorer.core.encoding import Source
 from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
 
@@ -24,10 +24,19 @@ from explorer.core.tokenizer import Tokenizer
 class TemplateFormat(Format):
     source: str
 
-    def __init__(self, tokenizer: Tokenizer, name: str, source: str, *, sanitizes: bool = False) -> None:
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        name: str,
+        source: str,
+        *,
+        sanitizes: bool = False,
+        encoder: PromptEncoder | None = None,
+    ) -> None:
         self.tokenizer, self.name, self.source, self._sanitizes = tokenizer, name, source, sanitizes
         now = datetime.now().replace(microsecond=0) if "strftime_now" in source else None
         self._renderer = jobs.TemplateRenderer(source, tuple(tokenizer.info.special_tokens.items()), now)
+        self._encoder = encoder or PromptEncoder(tokenizer)
         self._image_rule = image_rule(tokenizer.info)
 
     def variables(self) -> tuple[str, ...]:
@@ -42,32 +51,36 @@ class TemplateFormat(Format):
         """Of the template's own text, which `render` gave."""
         return jobs.run_bounded(jobs.survey_job, self._renderer, conversation, rendered)
 
-    def lay_out(self, request: Request) -> Layout:
+    def lay_out(self, request: Request, *, count_only: bool = False) -> Layout:
         conversation = request.conversation
         if self._sanitizes:
             conversation = sanitizing.wrap_control_tokens(self.tokenizer, conversation, _literals(self.source))
-        rendered = self.render(conversation)
+        if count_only:
+            rendered, survey = self.render(conversation), None
+        else:
+            rendered, survey = jobs.run_bounded(jobs.render_and_survey_job, self._renderer, conversation)
         images, left_out = self._image_edits(request, conversation, rendered.text)
         edits = sorted(images.values())
         text = _edited(rendered.text, edits)
+        limits.TEXT.check(len(text))
         if self._sanitizes and sanitizing.WRAPPER.search(text):
             utf8(text)
             ids = sanitizing.encode_wrapped(self.tokenizer, text)
             edits = sorted(edits + [Edit(*found.span(), "") for found in sanitizing.WRAPPER.finditer(rendered.text)])
             text = _edited(rendered.text, edits)
-            encoding = encoding_of(Source(self.tokenizer, text, split_special_tokens=False, ids=ids), self.tokenizer)
+            encoding = self._encoder.with_ids(text, ids)
         else:
-            encoding = self.tokenizer.encode(text, add_special_tokens=False)
+            encoding = self._encoder.encode_text(text)
         move = _mover(edits)
         spans: dict[Owner, tuple[int, int]] = {
             ("image", number): (move(edit.start), move(edit.end)) for number, edit in images.items()
         }
         return Layout(
-            conversation, rendered, text, encoding, edits, spans, uncounted=uncounted_images(request, left_out)
+            conversation, rendered, text, encoding, edits, survey, spans, uncounted=uncounted_images(request, left_out)
         )
 
     def attribute(self, layout: Layout) -> Survey:
-        found = self.survey(layout.conversation, layout.rendered)
+        found = layout.survey or self.survey(layout.conversation, layout.rendered)
         return found.moved(_mover(layout.edits)) if layout.edits else found
 
     def image_tokens(self, width: int, height: int, detail: str | None = None) -> int | None:

@@ -15,6 +15,7 @@ from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports.chat import Prices, request_text
 from explorer.ui.framework.page import Field, Page
+from explorer.ui.tabs.chat.typing_encoder import TypingEncoder
 from explorer.ui.widgets import picker
 
 T = TypeVar("T")
@@ -136,7 +137,10 @@ def inputs(page: Page) -> Hashable:
 
 
 def prompt(page: Page) -> Prompt:
-    return remembered(page, "chat prompt", inputs(page), lambda: _render(page, picker.tokenizer(page), options(page)))
+    tokenizer = picker.tokenizer(page)
+    encoder = page.memo("chat encoder", tokenizer, lambda: TypingEncoder(tokenizer))
+    settings = options(page) | {"encoder": encoder}
+    return remembered(page, "chat prompt", inputs(page), lambda: _render(page, tokenizer, settings))
 
 
 def other_prompt(page: Page, source: str, tokenizer: Tokenizer) -> Prompt:
