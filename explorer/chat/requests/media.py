@@ -5,7 +5,7 @@ import binascii
 import io
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
@@ -19,6 +19,10 @@ REMOTE_URL = re.compile(r"(?!file:)[a-z][a-z0-9+.-]{1,20}://", re.IGNORECASE)
 HEADER_LENGTHS = (4_096, 262_144)
 EXIF_ORIENTATION, QUARTER_TURNS = 0x0112, (5, 6, 7, 8)
 NOT_AN_IMAGE = "an image that is not a readable PNG, JPEG, WebP or GIF"
+SIZES_REMEMBERED = 1000
+
+#: Each keystroke reads the request again, and Pillow needs all of a WebP. Keyed by length and hash, to hold no image.
+_sizes: dict[tuple[int, int], tuple[int, int]] = {}
 
 
 class UnsizedImageError(ExplorerError):
@@ -30,15 +34,22 @@ def image_size(given: Any, folder: Path | None) -> tuple[int, int]:
     if hasattr(given, "getbands"):
         return int(given.width), int(given.height)
     if isinstance(given, bytes):
-        candidates: Iterator[bytes] = iter([given])
-    elif not isinstance(given, str) or not given:
+        return _first_size([given])
+    if not isinstance(given, str) or not given:
         raise UnsizedImageError("an image that is not in the request")
-    elif REMOTE_URL.match(given):
+    if REMOTE_URL.match(given):
         raise UnsizedImageError("an image behind a URL, which is never fetched")
-    elif _is_path(given):
+    if _is_path(given):
         return _file_size(given, folder)
-    else:
-        candidates = _growing_starts(given)
+    key = len(given), hash(given)
+    if (size := _sizes.get(key)) is None:
+        if len(_sizes) >= SIZES_REMEMBERED:
+            _sizes.clear()
+        size = _sizes[key] = _first_size(_growing_starts(given))
+    return size
+
+
+def _first_size(candidates: Iterable[bytes]) -> tuple[int, int]:
     for data in candidates:
         if header := read_header(io.BytesIO(data)):
             return header[1]

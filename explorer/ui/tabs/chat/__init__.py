@@ -14,6 +14,7 @@ from explorer.ui.framework.nodes import (
     h,
     menu,
     notice,
+    progress,
     row,
     segments,
     select,
@@ -54,6 +55,8 @@ def render(page: Page) -> Child:
     blocked: Child = None
     try:
         prompt = state.prompt(page)
+    except state.Counting as counting:
+        blocked = progress(counting.job, "Counting")
     except picker.Loading:
         blocked = h("p.quiet", "Loading the tokenizer…")
     except ExplorerError as error:

@@ -26,7 +26,7 @@ FIELDS = {
 @dataclass(frozen=True)
 class OtherModel:
     source: str
-    #: One of the two, or neither while it loads.
+    #: One of the two, or neither while it loads or counts.
     prompt: Prompt | None = None
     error: str = ""
 
@@ -51,7 +51,7 @@ def _table(page: Page, prompt: Prompt) -> Child:
     errors = []
     for other in others:
         name = label(page.session, other.source)
-        cells: list[Value] = [name, None, "failed" if other.error else "loading…"]
+        cells: list[Value] = [name, None, "failed" if other.error else "counting…"]
         if other.prompt is not None:
             cells = list(model_row(other.prompt))
         remove_button = button("✕", remove, other.source, look="link", aria_label=f"Remove {name}")
@@ -70,6 +70,8 @@ def _counted_by(page: Page, source: str) -> OtherModel:
     try:
         tokenizer = _tokenizer(page, source)
         return OtherModel(source, None if tokenizer is None else state.other_prompt(page, source, tokenizer))
+    except state.Counting:
+        return OtherModel(source)
     except ExplorerError as error:
         return OtherModel(source, error=str(error))
 
@@ -88,4 +90,5 @@ def _tokenizer(page: Page, source: str) -> Tokenizer | None:
 def remove(page: Page, source: str) -> None:
     page["chat_models"] = [each for each in _sources(page) if each != source]
     page.drop_job(f"chat model {source}")
+    page.drop_job(f"chat prompt by {source}")
     page.drop_memo(f"chat prompt by {source}")

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
@@ -13,8 +13,9 @@ from explorer.chat.datasets import conversations_in, example_options
 from explorer.chat.requests import Request, read_examples, read_request
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
+from explorer.manager.jobs import Job
 from explorer.reports.chat import Prices, request_text
-from explorer.ui.framework.page import Field, Page
+from explorer.ui.framework.page import Field, Loading, Page
 from explorer.ui.tabs.chat.typing_encoder import TypingEncoder
 from explorer.ui.widgets import picker
 
@@ -40,6 +41,8 @@ ENDINGS: dict[str, dict[str, Any]] = {
 }
 #: A request with more characters of text than this waits its turn among the server's heavy jobs.
 LIGHT = 1_000_000
+#: With more than this, a slow tokenizer counts in the background.
+SLOW_CHARACTERS = 20_000
 FIELDS = {
     "chat_request": Field(request_text(WELCOME)),
     "chat_line": Field(0),
@@ -54,6 +57,13 @@ FIELDS = {
     "chat_price": Field(""),
     "chat_reply_price": Field(""),
 }
+
+
+class Counting(Loading):
+    """A slow tokenizer, such as Claude's, is still at work on a long request."""
+
+    def __init__(self, job: Job[Prompt]) -> None:
+        self.job = job
 
 
 def remembered(page: Page, name: str, key: Hashable, make: Callable[[], T]) -> T:
@@ -139,30 +149,49 @@ def inputs(page: Page) -> Hashable:
 def prompt(page: Page) -> Prompt:
     tokenizer = picker.tokenizer(page)
     encoder = page.memo("chat encoder", tokenizer, lambda: TypingEncoder(tokenizer))
-    settings = options(page) | {"encoder": encoder}
-    return remembered(page, "chat prompt", inputs(page), lambda: _render(page, tokenizer, settings))
+    return _prompt(page, "chat prompt", inputs(page), tokenizer, options(page) | {"encoder": encoder})
 
 
 def other_prompt(page: Page, source: str, tokenizer: Tokenizer) -> Prompt:
     """By another tokenizer and its own template."""
     settings = options(page) | {"template": None}
     key = (tokenizer, page["chat_request"], page["chat_line"], *settings.items())
-    return remembered(page, f"chat prompt by {source}", key, lambda: _render(page, tokenizer, settings))
+    return _prompt(page, f"chat prompt by {source}", key, tokenizer, settings)
 
 
-def _render(page: Page, tokenizer: Tokenizer, settings: dict[str, Any]) -> Prompt:
+def _prompt(page: Page, name: str, key: Hashable, tokenizer: Tokenizer, settings: Mapping[str, Any]) -> Prompt:
     given = request(page)
     if conversations(page):
-        settings = dict(example_options(tokenizer, given, settings))
-    with page.manager.jobs.slot() if _is_heavy(page, given) else nullcontext():
+        settings = example_options(tokenizer, given, settings)
+
+    def make() -> Prompt:
         made = chat.render(tokenizer, given, **settings)
         made.parts, made.warnings  # noqa: B018 - now, so that a failure is shown in the view's place
         return made
 
+    def make_in_turn() -> Prompt:
+        with page.manager.jobs.slot() if _is_longer(page, given, LIGHT) else nullcontext():
+            return make()
 
-def _is_heavy(page: Page, given: Request) -> bool:
-    """Images make a request long, and are no work."""
-    if len(page["chat_request"]) <= LIGHT or conversations(page):
+    if not (tokenizer.engine.is_slow and _is_longer(page, given, SLOW_CHARACTERS)):
+        page.drop_job(name)
+        return remembered(page, name, key, make_in_turn)
+    # A running count can't be stopped, so keystrokes wait for it and don't each start another.
+    job: Job[Prompt] | None = page.current_job(name)
+    if job is None or not job.running:
+        job = page.job(name, key, lambda _: make())
+    if job.error:
+        raise job.error.with_traceback(None)
+    if job.result is None or job.key != key:
+        raise Counting(job)
+    return job.result
+
+
+def _is_longer(page: Page, given: Request, characters: int) -> bool:
+    """Images make a request's text long, and are no work."""
+    if len(page["chat_request"]) <= characters:
         return False
     chat = given.conversation
-    return not given.images or len(as_text([chat.messages, chat.tools, chat.documents])) > LIGHT
+    if given.images or conversations(page):
+        return len(as_text([chat.messages, chat.tools, chat.documents])) > characters
+    return True
