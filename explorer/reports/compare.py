@@ -79,7 +79,7 @@ def losses_report(comparison: Comparison) -> list[Block]:
 def costliest_table(comparison: Comparison, costs: Sequence[RepeatedDifference]) -> Table:
     rows = [
         (
-            shortened(cost.stretch.text),
+            shortened(cost.stretch.text) if cost.stretch.text else "no text",
             token_pieces(comparison.a.tokenizer, comparison.a.entries[cost.stretch.a]),
             token_pieces(comparison.b.tokenizer, comparison.b.entries[cost.stretch.b]),
             f"{cost.stretch.a_count:,} : {cost.stretch.b_count:,}",

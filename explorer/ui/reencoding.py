@@ -11,7 +11,7 @@ from explorer.core.offsets.alignment import Spans
 from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints
-from explorer.manager.isolation import IsolatedEngine, _is_familiar
+from explorer.manager.isolation import has_familiar_rules
 from explorer.ui.framework import edits
 
 #: A text with fewer characters is encoded whole.
@@ -122,7 +122,5 @@ def _find_splice(old: Source, before: Source, after: Source, start: int, *, is_a
 
 def _edits_stay_local(tokenizer: Tokenizer) -> bool:
     """Unigram adds up scores along the whole text, and a pattern that we don't know may look any distance ahead."""
-    engine: object = tokenizer.engine
-    if isinstance(engine, IsolatedEngine):
-        return False
-    return tokenizer.engine.algorithm in ("BPE", "WordPiece") and tokenizer.has_ids and _is_familiar(tokenizer.engine)
+    engine = tokenizer.engine
+    return engine.algorithm in ("BPE", "WordPiece") and engine.has_ids and has_familiar_rules(engine)

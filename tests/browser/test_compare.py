@@ -153,6 +153,9 @@ def test_pasted_ids_are_checked_against_both_sides(comparing, tiny_wordpiece):
     box.fill(str(tiny_wordpiece.encode("the fox").ids.tolist()))
     expect(card).to_contain_text("The ids differ from bpe's at token 0")
     expect(card).to_contain_text("The ids are the same as wordpiece's")
+    box.fill("[INFO] input_ids: [1, 2]\n[INFO] output_ids: [3, 4]")
+    card.get_by_label("There are 2 lists of ids").select_option(index=2)
+    expect(card.locator("tr", has_text="Theirs").first).to_contain_text("3 4")
 
 
 def test_a_link_restores_both_sides_after_a_swap(user, visit):

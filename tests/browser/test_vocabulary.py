@@ -29,7 +29,7 @@ def test_a_clicked_token_is_explained(user):
     expect(why).to_contain_text("BPE on “How”")
     user.page.locator("#tokens .token", has_text="berry").click()
     expect(why.locator("h2", has_text="BPE on")).to_have_text(["BPE on “strawberry”"])
-    expect(why.locator(".tree > .branch > .knot .piece")).to_have_text(["st", "raw", "berry"])
+    expect(why.locator(".tree > .branch > .tree-node .piece")).to_have_text(["st", "raw", "berry"])
 
 
 def test_a_loss_is_shown_with_its_stage(user, folders):

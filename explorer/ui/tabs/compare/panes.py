@@ -95,13 +95,14 @@ def stepper(step: Action, noun: str, count: int, current: int | None) -> Child:
     ]
 
 
-def view_tools(page: Page, *, has_options: bool = True) -> Child:
+def view_tools(page: Page, *more: Child, has_options: bool = True) -> Child:
     changed = not page["add_special_tokens"] or page["split_special_tokens"]
-    return [
+    return row(
         segments(page, "View", "compare_mode", {"text": "Text", "ids": "Ids"}),
         whitespace_toggle(page, "whitespace"),
         has_options and toggle(page, "Options (changed)" if changed else "Options", "compare_options_open"),
-    ]
+        more,
+    )
 
 
 def looks(page: Page) -> dict[str, Any]:

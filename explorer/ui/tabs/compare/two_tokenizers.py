@@ -46,8 +46,7 @@ def result(page: Page) -> Child:
         stat(ratio, "B ÷ A", id="compare-ratio"),
         panes.stepper(step, "difference", len(comparison.differences), number),
         spacer(),
-        panes.view_tools(page),
-        toggle(page, "Check ids", "compare_ids_open", title="Paste ids from another runtime"),
+        panes.view_tools(page, toggle(page, "Check ids", "compare_ids_open", title="Paste ids from another runtime")),
         key="tools",
     )
     losses = losses_report(comparison)
