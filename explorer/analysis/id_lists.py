@@ -74,10 +74,7 @@ def read_ids(text: str, *, choice: int | None = None) -> IdList:
     >>> read_ids("Jan 04 12:00:01 host app[812]: 15496 995 0").description
     'the list on line 1 (3 ids: 15496, 995, 0)'
     """
-    return choose_list(find_lists(text), choice)
-
-
-def choose_list(lists: Sequence[IdList], choice: int | None) -> IdList:
+    lists = find_lists(text)
     if choice is None and len(lists) == 1:
         return lists[0]
     if choice is not None and 1 <= choice <= len(lists):
@@ -157,7 +154,3 @@ def _whole_numbers(words: list[str]) -> list[int]:
         if not ID.fullmatch(word):
             raise ExplorerError(f"{shorten(word, 40)!r} is not a token id. Give whole numbers, such as 1, 22557, 2.")
     return list(map(int, words))
-
-
-def parse_ids(text: str) -> Sequence[int]:
-    return read_ids(text).ids

@@ -1,5 +1,6 @@
 """Edits, state, undo and action names."""
 
+import re
 from dataclasses import dataclass
 
 import pytest
@@ -11,6 +12,7 @@ from explorer.ui.framework import edits
 from explorer.ui.framework.page import Field, Page, action, action_name
 from explorer.ui.tabs.explore import pasted_ids
 from explorer.ui.widgets import table, undo
+from tests.support.installed import ROOT
 
 texts = st.text("aé😀😁", max_size=14)
 
@@ -62,3 +64,9 @@ def test_actions_of_one_name_are_told_apart_by_their_module():
     impostor.__module__, impostor.__qualname__ = table.turn.__module__, "turn"
     with pytest.raises(ValueError, match="Two actions are named"):
         action(impostor)
+
+
+def test_the_framework_knows_no_widget_or_tab():
+    files = list((ROOT / "explorer/ui/framework").glob("*.py"))
+    upward = re.compile(r"explorer\.ui(\.| import )(widgets|tabs|api)")
+    assert files and [file.name for file in files if upward.search(file.read_text(encoding="utf-8"))] == []

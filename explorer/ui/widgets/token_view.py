@@ -18,7 +18,7 @@ from explorer.ui.widgets.block_view import MODES, BlockView, TableColumn, TextCe
 from explorer.ui.widgets.token_cells import Passage, is_inside_grapheme, text_cells
 from explorer.ui.widgets.utf16 import Utf16
 
-__all__ = ["MODES", "Fold", "TokenView", "Utf16", "token_details", "token_view"]
+__all__ = ["MODES", "Fold", "TokenView", "token_details", "token_view"]
 
 _SERIALS: WeakKeyDictionary[Tokenizer, str] = WeakKeyDictionary()
 
