@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from explorer.analysis.explain import Explanation, Word, explain
-from explorer.analysis.explain.model_steps import Matching, Merging, Node, Scoring
+from explorer.analysis.explain.model_steps import Matching, MergeNode, Merging, Scoring
 from explorer.analysis.explain.round_trip import changes
 from explorer.analysis.pipeline_tables import label, model_table
 from explorer.core.text import visible
@@ -95,7 +95,7 @@ def token_pieces(tokenizer: Tokenizer, ids: list[int], marked: list[int] | None 
     return Pieces([label(tokenizer.vocabulary, token_id) for token_id in ids], marked or ())
 
 
-def merge_tree(tokenizer: Tokenizer, node: Node, depth: int = 0) -> Tree:
+def merge_tree(tokenizer: Tokenizer, node: MergeNode, depth: int = 0) -> Tree:
     details = [] if depth else [f"id {node.id}"]
     if node.children:
         details.append(f"merge {node.step}, rank {node.rank:,}")

@@ -165,7 +165,8 @@ def longer_tokens(tokenizer, text, **options):
 
 
 def test_a_trailing_space_rules_out_the_tokens_that_start_with_one(tiny_bpe):
-    assert longer_tokens(tiny_bpe, "the ") == [(" ", ["Ġt", "Ġth", "Ġthe", "Ġf", "Ġfo", "Ġfox"])]
+    assert longer_tokens(tiny_bpe, "the ") == [(" ", ["Ġthe", "Ġfox", "Ġt", "Ġth", "Ġf", "Ġfo"])]
+    assert longer_tokens(tiny_bpe, "the " * 500) == longer_tokens(tiny_bpe, "the ")
     assert "ends in a space" in str(stages_report(explain(tiny_bpe, "the ")))
 
 

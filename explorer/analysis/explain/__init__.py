@@ -56,7 +56,7 @@ class Explanation:
     #: None where the text is too long to compare, or the tokens end within a character.
     decoded: str | None = None
     losses: list[Loss] = field(default_factory=list)
-    #: Where these tokens end the text: the longer tokens that a model can't go on with.
+    #: Unless earlier tokens were chosen: the longer tokens that a model can't go on with.
     ruled_out: list[RuledOut] = field(default_factory=list)
 
 
@@ -108,7 +108,8 @@ def explain_tokens(encoding: Encoding, tokens: range | None = None) -> Explanati
     whole = Explanation(encoding.tokenizer, span, count, encoding.ids[span.start : span.stop].tolist())
     inserted = [*range(lead), *range(len(span) - trail, len(span))]
     explanation = _with_stages(replace(whole, inserted=inserted), cuts, start, end)
-    return replace(explanation, ruled_out=_ruled_out(encoding.tokenizer, cuts) if end == len(cuts.ids) else [])
+    ends_text = run.source is source and window.stop == len(source.ids) and (tokens is None or end == window.stop)
+    return replace(explanation, ruled_out=_ruled_out(encoding.tokenizer, cuts)) if ends_text else explanation
 
 
 def _inserted(runs: list[Run]) -> int:

@@ -16,13 +16,13 @@ LONGEST_WORD_BYTES = 2000
 
 
 @dataclass(frozen=True)
-class Node:
+class MergeNode:
     """A token, and the merge that made it from its two children."""
 
     id: int
     step: int = 0
     rank: int | None = None
-    children: tuple["Node", ...] = ()
+    children: tuple["MergeNode", ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Merging:
     ids: list[int]
     symbols: list[int]
     merges: list[Merge]
-    trees: list[Node]
+    trees: list[MergeNode]
     #: The vocabulary has the whole word, so the model takes it although the merges stop short of it.
     taken_whole: bool = False
 
@@ -56,6 +56,7 @@ class Scoring:
     paths: list[Path]
 
 
+Node = MergeNode
 Steps = Merging | Matching | Scoring
 
 
@@ -104,7 +105,7 @@ def _merge(engine: Engine, table: ModelTable, word: str, starts: bool, ends: boo
             _append_unknown(engine, symbols, char)
         else:
             symbols.append(token_id)
-    nodes, made = [Node(symbol) for symbol in symbols], []
+    nodes, made = [MergeNode(symbol) for symbol in symbols], []
 
     def offer(index: int) -> Merge | None:
         return table.merge_of(nodes[index].id, nodes[index + 1].id) if index + 1 < len(nodes) else None
@@ -113,7 +114,7 @@ def _merge(engine: Engine, table: ModelTable, word: str, starts: bool, ends: boo
     while best := min(filter(None, offers), key=lambda merge: merge.rank, default=None):
         at = next(index for index, merge in enumerate(offers) if merge is best)
         made.append(best)
-        nodes[at : at + 2] = [Node(best.merged, len(made), best.rank, tuple(nodes[at : at + 2]))]
+        nodes[at : at + 2] = [MergeNode(best.merged, len(made), best.rank, tuple(nodes[at : at + 2]))]
         offers[at : at + 2] = [offer(at)]
         if at:
             offers[at - 1] = offer(at - 1)

@@ -15,6 +15,8 @@ from explorer.core.vocabulary import Ints, Kind, Vocabulary
 #: How many of the last tokens a longer one may replace: " straw" and "b" could have been " strawberry".
 MOST_REPLACED = 4
 MOST_NAMED = 8
+#: Tokens that go on by this much are named first, since " the" says more than " t".
+TELLING_BYTES = 3
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,9 @@ def ruled_out(tokenizer: Tokenizer, ids: Sequence[int]) -> list[RuledOut]:
         if notation.continuing_prefix:
             longer = longer[[_continues_word(vocabulary, each) == continues_word for each in longer.tolist()]]
         if len(longer):
-            found.append(RuledOut(replaced, start, len(longer), longer[:MOST_NAMED].tolist()))
+            is_fragment = vocabulary.sizes[longer] < len(start) + TELLING_BYTES
+            named = longer[np.argsort(is_fragment, kind="stable")[:MOST_NAMED]]
+            found.append(RuledOut(replaced, start, len(longer), named.tolist()))
         # Where spaces are not in the tokens, no token goes on from an earlier word.
         if notation.word_suffix or tokenizer.engine.algorithm == "WordLevel":
             break
