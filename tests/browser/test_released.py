@@ -12,7 +12,7 @@ LINKS = json.loads((Path(__file__).parents[1] / "released/links.json").read_text
 #: What the release showed for each link, by element.
 SHOWN = {
     "explore": {"#token-count": "12", "#why": "berry"},
-    "explore decode": {"#token-count": "2", "#decoded": "Hello world"},
+    "explore decode": {"#text-input": "Hello", "#decoded": "Hello world"},
     "compare": {"#difference-count": "3", "#compare-text": "नमस्ते दुनिया, 12345"},
     "compare conversion": {"#compare-text": "Models read tokens"},
     "chat": {"#chat-count": "14", "#chat-left": "3,982", "#chat-compared": "mistral-v1", "#split-count": "2 chunks"},
@@ -22,6 +22,8 @@ SHOWN = {
     "corpus": {"#corpus-result": "Hindi"},
     "corpus train": {"[role=tab][aria-selected=true]": "Corpus"},
 }
+#: The second tokenizer joins the table of models, where SHOWN finds it.
+MOVED = {"chat_other"}
 
 
 @pytest.mark.parametrize("name", LINKS)
@@ -32,4 +34,5 @@ def test_a_released_link_opens_whole(visit, server, name):
     user.click("Share")
     released, shared_again = (share.unpack(link.rpartition("#")[2]) for link in (LINKS[name], user.clipboard()))
     assert shared_again["tab"] == released["tab"]
-    assert {field: shared_again["fields"].get(field) for field in released["fields"]} == released["fields"]
+    kept = {field: value for field, value in released["fields"].items() if field not in MOVED}
+    assert {field: shared_again["fields"].get(field) for field in kept} == kept
