@@ -1,4 +1,4 @@
-"""transformers, in an environment of its own: it pins an older tokenizers than ours."""
+"""transformers, in an environment of its own: it pins tokenizers 0.23, and most tests run on 1.x."""
 
 import json
 import os
@@ -9,6 +9,8 @@ from pathlib import Path
 
 ENVIRONMENT = Path(__file__).parents[2] / ".venv-reference"
 PACKAGES = ["transformers==5.27.1", "tokenizers==0.23.3", "jinja2", "protobuf", "pillow", "sentencepiece", "tiktoken"]
+#: What transformers' Python tokenizers split words with.
+PACKAGES += ["fugashi", "ipadic", "rjieba", "sacremoses", "sudachidict-core", "sudachipy", "unidic-lite"]
 
 
 @cache
