@@ -12,7 +12,7 @@ class NeedsToken(ExplorerError):
 
 @dataclass(frozen=True)
 class Access:
-    """What one caller may reach."""
+    """What one caller may read."""
 
     #: Whether a source may be a path on this machine.
     disk: bool = True
