@@ -96,7 +96,8 @@ def test_an_inexact_save_asks_first(user, tmp_path):
     user.click("Add tokens and save")
     user.click("Save as zip")
     expect(panel).to_contain_text("can't be saved exactly")
-    assert "tokenizer.json" in zipfile.ZipFile(io.BytesIO(user.download("Save it anyway"))).namelist()
+    names = zipfile.ZipFile(io.BytesIO(user.download("Save it anyway"))).namelist()
+    assert any(name.endswith("/tokenizer.json") for name in names)
 
 
 def test_add_tokens_save_and_load_in_transformers(visit, folders, tmp_path):
@@ -110,11 +111,12 @@ def test_add_tokens_save_and_load_in_transformers(visit, folders, tmp_path):
     panel.get_by_label("Tokens to add").fill("प्रतिरक्षा\nkubectl")
     expect(panel.locator("#adapt")).to_contain_text(f"from {before} tokens to 5")
     zipfile.ZipFile(io.BytesIO(user.download("Save as zip"))).extractall(tmp_path)
-    ids = explorer.load(tmp_path).encode(text).ids.tolist()
+    [folder] = {file.parent for file in tmp_path.rglob("tokenizer.json")}
+    ids = explorer.load(folder).encode(text).ids.tolist()
     code = (
         "from transformers import AutoTokenizer\nanswer = AutoTokenizer.from_pretrained(request[0]).encode(request[1])"
     )
-    assert in_reference(code, [str(tmp_path), text]) == ids
+    assert in_reference(code, [str(folder), text]) == ids
 
     user.click("Use in this session")
     user.tab("Explore")

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from explorer.analysis.explain.model_steps import Merging, Node, model_steps
+from explorer.analysis.explain.model_steps import MergeNode, Merging, model_steps
 from explorer.analysis.pipeline_tables import Merge, model_table
 from explorer.analysis.search.catalog import SCRIPTS, Catalog, catalog
 from explorer.analysis.search.matching import matching
@@ -85,7 +85,7 @@ class Details:
     score: float | None
     #: BPE's merges that make it, and the way that its own bytes take.
     merges: list[Merge]
-    tree: Node | None
+    tree: MergeNode | None
     #: The tokens that differ from it only in case and leading space.
     variants: list[int]
 
