@@ -79,3 +79,10 @@ def test_plain_encoding_matches_no_added_token(any_tiny):
 
 def test_info_names_the_engine(tiny_bpe):
     assert info_json(tiny_bpe)["engine"] == f"tokenizers {version('tokenizers')}"
+
+
+def test_a_pipeline_that_runs_in_stages_decodes_its_added_tokens(tmp_path):
+    steps = [tiny.BYTE_LEVEL, {"type": "Split", "pattern": {"Regex": "[0-9]"}}]
+    spec = tiny.byte_bpe(pre_tokenizer={"type": "Sequence", "pretokenizers": steps})
+    tokenizer = extend(explorer.load(tiny.write_folder(tmp_path, spec)), ["Zürich"])
+    assert tokenizer.decode(tokenizer.encode("né Zürich").ids) == "né Zürich"

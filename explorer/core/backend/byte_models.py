@@ -55,7 +55,9 @@ class AddedTokenFinder:
     def __init__(self, tokens: Mapping[int, AddedToken], normalizer: Sequence[Step] = ()) -> None:
         self._tokens, self._normalizer = tokens, tuple(normalizer)
         self._compiled = compile_spec(Spec(_bytes_model(), self._normalizer).with_added_tokens(tokens.values()))
-        self._real_ids = {self._compiled.added_ids[token.content]: token_id for token_id, token in tokens.items()}
+        # Of two tokens that normalize alike, 1.x keeps only one.
+        ids = {token.content: token_id for token_id, token in tokens.items()}
+        self._real_ids = {symbol: ids[content] for content, symbol in self._compiled.added_ids.items()}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return AddedTokenFinder, (self._tokens, self._normalizer)

@@ -14,6 +14,7 @@ from explorer.core.backend.byte_models import AddedTokenFinder, Splitter
 from explorer.core.backend.compiled import CompiledPipeline
 from explorer.core.backend.driver import compile_spec
 from explorer.core.backend.pipeline import PipelineEngine
+from explorer.core.backend.portable import respelling_decoder
 from explorer.core.backend.spec import Model, Spec
 from explorer.core.backend.steps import REWRITES, Step, elementary, is_python
 from explorer.core.cached import cached_property
@@ -63,7 +64,11 @@ class StagedEngine(PipelineEngine):
 
     @cached_property
     def _compiled(self) -> CompiledPipeline:
-        return compile_spec(replace(self._spec, pre_tokenizer=()))
+        # Without its pre-tokenizer the model isn't byte-level, so 1.x too would misread an added Zürich.
+        spec = self._spec
+        forms = AddedTokenFinder(dict(enumerate(spec.added_tokens)), spec.normalizer).normalized_forms()
+        added = [forms.get(number, token.content) for number, token in enumerate(spec.added_tokens)]
+        return compile_spec(replace(spec, pre_tokenizer=(), decoder=respelling_decoder(spec.decoder, added)))
 
     @cached_property
     def _model(self) -> CompiledPipeline:
