@@ -56,7 +56,6 @@ class Scoring:
     paths: list[Path]
 
 
-Node = MergeNode
 Steps = Merging | Matching | Scoring
 
 
