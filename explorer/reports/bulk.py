@@ -104,9 +104,26 @@ class Coded:
         return list(map(self.value, self.codes.tolist()))
 
 
+@dataclass(frozen=True)
+class Sliced:
+    """A long array for JSON that is made a slice at a time."""
+
+    length: int
+    read: Callable[[slice], Ints]
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, window: slice) -> Ints:
+        return self.read(slice(*window.indices(self.length)[:2]))
+
+    def tolist(self) -> list[Any]:
+        return list(self[:].tolist())
+
+
 def as_lists(value: Any) -> Any:
     """A result with plain lists in place of its arrays."""
-    if isinstance(value, np.ndarray | Coded):
+    if isinstance(value, np.ndarray | Coded | Sliced):
         return value.tolist()
     if isinstance(value, dict):
         return {name: as_lists(each) for name, each in value.items()}
@@ -116,7 +133,7 @@ def as_lists(value: Any) -> Any:
 
 
 class JsonWriter:
-    """JSON in pieces. A value may be a `Coded`, or an array of numbers from 0 up or of pairs of them.
+    """JSON in pieces. A value may be a `Coded`, or an array or `Sliced` of numbers from 0 up or of pairs of them.
 
     >>> b"".join(JsonWriter().pieces({"a": np.array([[0, 1], [1, 3]]), "b": Coded(np.array([65]), chr)}))
     b'{"a":[[0,1],[1,3]],"b":["A"]}'
@@ -139,7 +156,7 @@ class JsonWriter:
                 yield self._comma if number else b"["
                 yield from self.pieces(each)
             yield b"]"
-        elif isinstance(value, list | np.ndarray | Coded):
+        elif isinstance(value, list | np.ndarray | Coded | Sliced):
             yield b"["
             for number, items in enumerate(self._items(value)):
                 yield self._comma + items if number else items
@@ -147,7 +164,7 @@ class JsonWriter:
         else:
             yield self._whole(value)
 
-    def _items(self, values: list[Any] | Ints | Coded) -> Iterator[bytes]:
+    def _items(self, values: list[Any] | Ints | Coded | Sliced) -> Iterator[bytes]:
         """The items of a list, a batch at a time."""
         comma = self._comma
         if isinstance(values, Coded):
@@ -155,12 +172,11 @@ class JsonWriter:
             return (comma.join(spelled.each(values.codes[batch])) for batch in batches(len(values)))
         if isinstance(values, list):
             return (self._whole(values[batch])[1:-1] for batch in batches(len(values)))
-        if values.ndim == 1:
-            return (rows([values[batch], comma]).removesuffix(comma) for batch in batches(len(values)))
-        return (
-            rows([b"[", values[batch, 0], comma, values[batch, 1], b"]" + comma]).removesuffix(comma)
-            for batch in batches(len(values))
-        )
+        return (self._numbers(values[batch]) for batch in batches(len(values)))
+
+    def _numbers(self, numbers: Ints) -> bytes:
+        item: list[Part] = [numbers] if numbers.ndim == 1 else [b"[", numbers[:, 0], self._comma, numbers[:, 1], b"]"]
+        return rows([*item, self._comma]).removesuffix(self._comma)
 
     def _whole(self, value: Any) -> bytes:
         # Half a surrogate pair becomes its JSON escape.
@@ -168,4 +184,4 @@ class JsonWriter:
 
 
 def _holds_arrays(value: Any) -> bool:
-    return isinstance(value, dict) and any(isinstance(each, np.ndarray | Coded) for each in value.values())
+    return isinstance(value, dict) and any(isinstance(each, np.ndarray | Coded | Sliced) for each in value.values())

@@ -1,6 +1,7 @@
 """An encoding as rows, one a token."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from explorer.core.encoding import Encoding
 from explorer.core.progress import Progress, no_progress
 from explorer.core.text import visible
-from explorer.core.vocabulary import KINDS, ranges
+from explorer.core.vocabulary import KINDS, Ints, ranges
 from explorer.reports import bulk
 from explorer.reports.export import csv_cell
 
@@ -79,21 +80,47 @@ def token_bytes(encoding: Encoding, window: slice = slice(None)) -> list[bytes]:
     return result
 
 
+def _excerpt(encoding: Encoding, window: slice) -> tuple[Encoding, slice]:
+    """A small encoding that holds a window's tokens, and where they are in it. Its arrays spare the whole one's.
+
+    It also has the last token of each run before the window, since an inserted token's offsets follow from those.
+    """
+    runs, run_start, before = [], 0, 0
+    for run in encoding.runs:
+        start, end = max(window.start - run_start, 0), max(window.stop - run_start, 0)
+        kept_from = max(min(start, len(run.ids)) - 1, 0)
+        before += len(run.ids[kept_from:start])
+        runs.append(replace(run, ids=run.ids[kept_from:end], start=run.start + kept_from))
+        run_start += len(run.ids)
+    return Encoding(encoding.tokenizer, runs), slice(before, before + window.stop - window.start)
+
+
+def _sliced(encoding: Encoding, array: Callable[[Encoding], Ints]) -> bulk.Sliced:
+    def read(window: slice) -> Ints:
+        excerpt, inside = _excerpt(encoding, window)
+        return array(excerpt)[inside]
+
+    return bulk.Sliced(len(encoding), read)
+
+
 def count_json(encoding: Encoding) -> dict[str, Any]:
     return {"tokenizer": encoding.tokenizer.name, "count": len(encoding), "notes": list(encoding.tokenizer.info.notes)}
 
 
 def encoding_json(encoding: Encoding, *, model_input: bool = False) -> dict[str, Any]:
     """Its long lists are still arrays: write it with `bulk.JsonWriter`, or convert it with `bulk.as_lists`."""
+    for run in encoding.runs:
+        if run.source:
+            run.source.spans  # noqa: B018 - aligns now, so that a failure comes before any output
     readers = _readers(encoding)
     result: dict[str, Any] = {
         "tokenizer": encoding.tokenizer.name,
         "count": len(encoding),
         "ids": encoding.ids if encoding.tokenizer.has_ids else None,
         "tokens": bulk.Coded(encoding.entries, readers["token"]),
-        "offsets": encoding.offsets,
-        "byte_offsets": encoding.byte_offsets,
-        "special_tokens_mask": encoding.special_tokens_mask,
+        "offsets": _sliced(encoding, lambda excerpt: excerpt.offsets),
+        "byte_offsets": _sliced(encoding, lambda excerpt: excerpt.byte_offsets),
+        "special_tokens_mask": _sliced(encoding, lambda excerpt: excerpt.special_tokens_mask),
         "kinds": bulk.Coded(encoding.kind_codes, readers["kind"]),
         "notes": list(encoding.tokenizer.info.notes),
     }
@@ -134,7 +161,7 @@ def encoding_table(
 
     utf8_of = cache(str.encode)
     spellers = {name: speller(read) for name, read in _readers(windows[0]).items()}
-    names = list(_stored_columns(windows[0], slice(0), model_input=model_input))
+    names = list(_stored_columns(*_excerpt(windows[0], slice(0, 0)), model_input=model_input))
     if len(windows) > 1:
         names.append("window")
     yield (separator.join(names) + line_end).encode()
@@ -142,9 +169,11 @@ def encoding_table(
     for number, window in enumerate(windows):
         for batch in bulk.batches(len(window)):
             progress("Writing the tokens", done + batch.start, total)
-            stored = _stored_columns(window, batch, model_input=model_input)
+            excerpt, inside = _excerpt(window, batch)
+            stored = _stored_columns(excerpt, inside, model_input=model_input)
+            stored["index"] = np.arange(batch.start, batch.stop)
             spelled = {name: spellers[name].each(stored[name]) for name in stored.keys() & spellers.keys()}
-            for at, raw in _altered(window, batch, utf8_of):
+            for at, raw in _altered(excerpt, inside, utf8_of):
                 spelled["text"][at] = text_cell(raw)
             columns: dict[str, bulk.Part] = {**stored, **spelled, "window": b"%d" % number}
             parts = [part for name in names for part in (columns[name], separator.encode())]

@@ -13,7 +13,9 @@ from explorer.reports.tokens import encoding_csv, encoding_json, token_columns
 
 FRAGMENTS = ["the", "The", " fox", " ", "\r\n", "e\u0301", "中", "🙂", "<s>", "\0", "%s", '"', ",", "=", "☃"]
 texts = st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".join)
-options = st.sampled_from([{}, {"max_length": 9}, {"text_pair": "X a"}])
+options = st.sampled_from(
+    [{}, {"max_length": 9}, {"text_pair": "X a"}, {"max_length": 30, "padding": "max_length", "pad_token": "a"}]
+)
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -38,6 +40,8 @@ def test_csv_is_what_the_csv_module_writes(any_tiny, text, options):
 
 @given(texts, options)
 def test_json_is_what_the_json_module_writes(any_tiny, text, options):
-    result = encoding_json(any_tiny.encode(text, **options), model_input=True)
+    encoding = any_tiny.encode(text, **options)
+    result = encoding_json(encoding, model_input=True)
     written = b"".join(bulk.JsonWriter(spaced=True).pieces(result)).decode()
     assert written == json.dumps(bulk.as_lists(result), ensure_ascii=False)
+    assert json.loads(written)["offsets"] == encoding.offsets.tolist()
