@@ -24,6 +24,8 @@ class Stream:
     data: bytes
     word_starts: Ints
     added_starts: Ints
+    #: Where each token starts, and where the last one ends, from an engine that knows.
+    token_edges: Ints | None = None
 
     @classmethod
     def of_words(cls, words: Sequence[bytes], is_added: Sequence[bool]) -> "Stream":
@@ -65,6 +67,10 @@ class Engine(ABC):
 
     @abstractmethod
     def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream: ...
+
+    def own_offsets(self, text: str, *, split_special_tokens: bool = False) -> Ints | None:
+        """Each token's (start, end) in code points, where the ids can't tell: Moses writes "-" by its neighbours."""
+        return None
 
     def normalized_forms(self) -> dict[int, str]:
         """For each added token that is matched after the normalizer, what that makes of it: "zurich" for Zürich."""

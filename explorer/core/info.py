@@ -9,8 +9,9 @@ from typing import Any, Literal
 class NativeChat:
     """A chat encoding that is code, not a template."""
 
-    family: Literal["mistral", "chatglm3", "openai", "anthropic", "google"]
+    family: Literal["mistral", "chatglm3", "deepseek", "openai", "anthropic", "google"]
     #: Mistral: the file's name as mistral-common expects it, such as tokenizer.model.v3. OpenAI: the model or encoding.
+    #: DeepSeek: the model's name in deepseek-recipe.
     variant: str = ""
     #: Mistral: where that file is.
     path: str = ""

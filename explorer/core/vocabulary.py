@@ -83,6 +83,12 @@ class Notation:
     space_mark: str = ""  # ▁
     continuing_prefix: str = ""  # ##
     word_suffix: str = ""  # </w>
+    continuing_suffix: str = ""  # @@
+
+    @property
+    def marks_words(self) -> bool:
+        """Whether a token's spelling, and not a space in it, says where a word starts or ends."""
+        return bool(self.continuing_prefix or self.word_suffix or self.continuing_suffix)
 
 
 class Vocabulary:
@@ -95,7 +101,10 @@ class Vocabulary:
         *,
         added: Mapping[int, AddedToken],
         unknown_id: int | None,
+        stands_for: Mapping[int, str] | None = None,
     ) -> None:
+        """`stands_for` gives the text of tokens that are spelled otherwise, as ChatGLM spells a newline `<n>`."""
+        self._stands_for = stands_for or {}
         self.spellings = spellings
         self.notation = notation
         self.added = added
@@ -146,10 +155,12 @@ class Vocabulary:
         texts = [spelling or "" for spelling in self.spellings]
         if notation.continuing_prefix:
             texts = [text.removeprefix(notation.continuing_prefix) or text for text in texts]
-        if notation.word_suffix:
-            texts = [text.removesuffix(notation.word_suffix) for text in texts]
+        if suffix := notation.word_suffix or notation.continuing_suffix:
+            texts = [text.removesuffix(suffix) for text in texts]
         for token_id, token in self.added.items():
             texts[token_id] = spell_bytes(token.content.encode()) if notation.byte_level else token.content
+        for token_id, text in self._stands_for.items():
+            texts[token_id] = text
         if notation.byte_fallback and not notation.byte_level:
             for token_id, text in enumerate(texts):
                 if len(text) == 6 and (match := BYTE_TOKEN.fullmatch(text)):

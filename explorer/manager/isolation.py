@@ -24,7 +24,7 @@ FAMILIAR = {*split_patterns.COMPLETE, " {2,}", r"\s+"}
 MOST_STEPS, LONGEST_REPLACEMENT = 8, 1
 
 #: The methods of an Engine that run its patterns, and those that make another engine.
-READS_TEXT = {"encode", "encode_batch", "encode_plain", "decode", "stream"}
+READS_TEXT = {"encode", "encode_batch", "encode_plain", "decode", "stream", "own_offsets"}
 DERIVES = {"with_added_tokens", "with_prefix_space"}
 
 _calls = threading.Semaphore(limits.PATTERN_CALLS.value)

@@ -99,7 +99,7 @@ def _merge(engine: Engine, table: ModelTable, word: str, starts: bool, ends: boo
     symbols: list[int] = []
     for index, char in enumerate(word):
         prefix = "" if starts and index == 0 else notation.continuing_prefix
-        suffix = notation.word_suffix if ends and index == len(word) - 1 else ""
+        suffix = notation.word_suffix if ends and index == len(word) - 1 else notation.continuing_suffix
         if (token_id := _model_id(engine, table, prefix + char + suffix)) is None:
             _append_unknown(engine, symbols, char)
         else:

@@ -47,7 +47,7 @@ def ruled_out(tokenizer: Tokenizer, ids: Sequence[int]) -> list[RuledOut]:
             named = longer[np.argsort(is_fragment, kind="stable")[:MOST_NAMED]]
             found.append(RuledOut(replaced, start, len(longer), named.tolist()))
         # Where spaces are not in the tokens, no token goes on from an earlier word.
-        if notation.word_suffix or tokenizer.engine.algorithm == "WordLevel":
+        if notation.word_suffix or notation.continuing_suffix or tokenizer.engine.algorithm == "WordLevel":
             break
         if notation.continuing_prefix and not continues_word:
             break

@@ -24,7 +24,7 @@ from explorer.core.offsets.text_sizes import TextSizes
 from explorer.core.offsets.tiling import WHOLE_WORD, has_prefixed_word, tile, typed
 from explorer.core.offsets.token_sizes import TokenSizes
 from explorer.core.offsets.verbatim import verbatim_offsets
-from explorer.core.vocabulary import Bytes, Ints, Kind, edges_of
+from explorer.core.vocabulary import Bytes, Ints, Kind, code_points, edges_of, utf8_widths
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,13 @@ class Aligner:
     def align(self, text: str, ids: Ints, *, split_special_tokens: bool) -> Spans:
         kind_codes = self._vocabulary.kind_codes[ids]
         unknown = np.flatnonzero(kind_codes == Kind.UNKNOWN.code)
+        if (own := self._engine.own_offsets(text, split_special_tokens=split_special_tokens)) is not None:
+            spelling = self._vocabulary.spellings[ids[unknown[0]]] if len(unknown) else None
+            if not split_special_tokens:
+                is_typed = np.array([text[start:end] == spelling for start, end in own[unknown].tolist()], bool)
+                kind_codes[unknown[is_typed]] = Kind.SPECIAL.code
+            return Spans(own, edges_of(utf8_widths(code_points(text)))[own], kind_codes)
+
         has_typed_prefix = self._typed_prefix is not None and self._typed_prefix in text
         sizes_are_known = not len(unknown) and not has_typed_prefix
         if sizes_are_known and (offsets := self._by_running_sum(text, ids)):

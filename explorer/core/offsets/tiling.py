@@ -21,6 +21,8 @@ def tile(engine: Engine, ids: Ints, stream: Stream) -> Ints:
     Over the 8 bytes of "a中文b", the tokens a, <unk> and b have the edges 0, 1, 7 and 8: the unknown token goes on
     until the next token's bytes are found.
     """
+    if stream.token_edges is not None:
+        return stream.token_edges
     vocabulary = engine.vocabulary
     if has_prefixed_word(engine, stream):
         return np.minimum(_word_by_word(engine, ids, stream), len(stream.data))
