@@ -20,6 +20,7 @@ from explorer.core.tokenizer import Tokenizer
 from explorer.core.wording import counted, shorten
 from explorer.reports import chat as reports
 from explorer.reports.blocks import Block, Code, Heading
+from explorer.reports.chat_images import with_images_folded
 from explorer.reports.chat_models import models_blocks
 from explorer.sources import DEFAULT
 
@@ -173,7 +174,7 @@ def _blocks(args: Namespace, prompt: Prompt, fitted: Fit | None, others: list[Pr
         blocks.append(Code(reports.request_text(fitted.request).rstrip()))
     elif not args.output:
         text = reports.masked_text(prompt) if args.mask else prompt.text
-        blocks.append(Code(reports.with_images_folded(prompt, text)))
+        blocks.append(Code(with_images_folded(prompt, text)))
     blocks += reports.prompt_blocks(prompt, prices)
     if others:
         blocks += [Heading("Models"), *models_blocks(prompt, others, prices)]

@@ -2,9 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import asdict
-from functools import cache, partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -13,11 +12,11 @@ import numpy as np
 from explorer.chat.checks import QUIET_CODES, ChatWarning
 from explorer.chat.conversation import SYSTEM_ROLES, text_of
 from explorer.chat.fitting import Fit
-from explorer.chat.images.smaller import Smaller, smaller_size
 from explorer.chat.parts import Part
 from explorer.chat.prompt import Prompt
 from explorer.core.wording import counted, shorten
 from explorer.reports.blocks import Block, Cell, Facts, Heading, Table, Text
+from explorer.reports.chat_images import resizings, smaller_images
 
 #: What a part of each kind counts towards. A message goes by its role.
 KIND_GROUPS = {
@@ -83,27 +82,6 @@ def opening(prompt: Prompt, part: Part) -> str:
     return "calls a tool" if "tool_calls" in message else ""
 
 
-def smaller_images(prompt: Prompt) -> Iterator[tuple[Part, Smaller]]:
-    """Each image that would take fewer tokens at a smaller size."""
-
-    @cache
-    def smaller(width: int, height: int, detail: str | None) -> Smaller | None:
-        return smaller_size(width, height, partial(prompt.format.image_tokens, detail=detail))
-
-    uncounted = {item.place for item in prompt.uncounted}
-    for part in prompt.parts if prompt.request.images else ():
-        if part.kind == "image" and part.index is not None:
-            image = prompt.request.images[part.index]
-            is_counted = image.place not in uncounted
-            if (
-                is_counted
-                and image.width
-                and image.height
-                and (size := smaller(image.width, image.height, image.detail))
-            ):
-                yield part, size
-
-
 def mask_summary(prompt: Prompt) -> str:
     how = "inferred" if prompt.assistant_mask_inferred else "from the template's {% generation %}"
     return f"{int(prompt.assistant_mask.sum()):,} of {counted(len(prompt.encoding), 'token')}, {how}"
@@ -120,18 +98,6 @@ def masked_text(prompt: Prompt) -> str:
     return "".join(pieces) + prompt.text[position:]
 
 
-def with_images_folded(prompt: Prompt, text: str) -> str:
-    """The prompt's text, or `masked_text`, with a few words in place of each image's thousands of tokens."""
-    position, pieces = 0, []
-    for part in prompt.parts:
-        if part.kind == "image" and part.token_count - part.overhead > 1:
-            start, end = prompt.layout.spans["image", part.index]
-            if (found := text.find(prompt.text[start:end], position)) >= 0:
-                pieces += [text[position:found], f"⟦{part.label}: {counted(part.token_count, 'token')}⟧"]
-                position = found + end - start
-    return "".join(pieces) + text[position:]
-
-
 def warning_block(warning: ChatWarning) -> Text:
     return Text(f"{warning.code}: {warning.message}", "quiet" if warning.code in QUIET_CODES else "warning")
 
@@ -141,8 +107,8 @@ def prompt_blocks(prompt: Prompt, prices: Prices = LISTED_PRICES) -> list[Block]
     blocks = _part_blocks(prompt)
     if overheads := overhead_counts(prompt):
         blocks += [Heading("Overhead, included above"), Facts(list(overheads.items()))]
-    if sizes := [(part.label, f"{s.width}×{s.height}", s.saved) for part, s in smaller_images(prompt)]:
-        blocks += [Heading("Smaller images"), Table(["image", "at", "saves"], sizes)]
+    if smaller := resizings(prompt):
+        blocks += [Heading("Smaller images"), *(Text(str(resizing)) for resizing in smaller[:ROWS_SHOWN])]
     if prompt.uncounted:
         title = "Not counted" if prompt.assume is None else f"Assumed to take {counted(prompt.assume, 'token')} each"
         blocks += [Heading(title), Facts([(item.place, item.why) for item in prompt.uncounted])]

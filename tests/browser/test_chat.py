@@ -1,9 +1,12 @@
 import json
+import threading
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
 import explorer
+from explorer.manager import Manager
 from tests.support import chats, tiny
 
 
@@ -159,7 +162,8 @@ def test_job_budget_screenshots_and_make_them_fit(chat, tmp_path):
     open_file(chat, tmp_path / "agent.json", json.dumps(chats.screenshot_request(model="qwen")))
     expect(chat.page.locator("#chat-legend")).to_contain_text(f"images {5 * 2691:,}")
     before = count(chat)
-    expect(chat.page.locator("#chat-images")).to_contain_text("5 images of 1920×1080 at 1536×864: 4,930 fewer")
+    expect(chat.page.locator("#chat-tokens").get_by_text("image 1920×1080")).to_have_count(5)
+    expect(chat.page.locator("#chat-images")).to_contain_text("5 images of 1920×1080 at 1536×864: 4,930 tokens fewer")
     chat.click("Shrink")
     assert count(chat) == before - 4930
     chat.click("Undo")
@@ -186,6 +190,32 @@ def test_a_lower_bound_is_never_said_to_fit(chat, tmp_path):
     expect(chat.page.locator("#chat-blocked")).to_contain_text("Type a whole number")
     fill(chat, "Tokens to assume for each", "90")
     assert (count(chat), chat.page.inner_text("#chat-left")) == (94, "6")
+
+
+def test_one_click_counts_for_the_model_that_the_request_names(chat, tiny_bpe, tmp_path, monkeypatch):
+    hosted, given = chats.as_hosted(tiny_bpe), chats.screenshot_request()
+    opener = Manager.open
+    monkeypatch.setattr(Manager, "open", lambda self, *_, **__: replace(opener(self, "mistral-v1"), tokenizer=hosted))
+    open_file(chat, tmp_path / "agent.json", json.dumps(given))
+    chat.click("Count for gpt-4o")
+    prompt = hosted.chat(given)
+    expect(chat.page.locator("#chat-size")).to_have_text(f"{len(prompt):,} tokens, estimated")
+    assert float(chat.page.inner_text("#chat-cost").removeprefix("$")) == pytest.approx(prompt.cost(), rel=0.01)
+    expect(chat.page.locator("#chat-reply-cost")).to_have_text("up to $0.005")
+    for gone in ("Count for gpt-4o", "Loss mask"):
+        expect(chat.page.get_by_role("button", name=gone)).to_have_count(0)
+
+
+def test_a_slow_tokenizer_counts_in_the_background(chat, tiny_bpe, folders, monkeypatch):
+    chat.load(folders["bpe"])
+    release, render = threading.Event(), explorer.chat.render
+    monkeypatch.setattr(type(tiny_bpe.engine), "is_slow", True)
+    monkeypatch.setattr(explorer.chat, "render", lambda *args, **options: release.wait(60) and render(*args, **options))
+    chat.page.get_by_label("Text of message 1").fill("the fox " * 3000)
+    expect(chat.page.locator("#chat-blocked progress")).to_be_visible()
+    release.set()
+    chat.settle()
+    assert count(chat) == len(render(tiny_bpe, request(chat)))
 
 
 def test_savings_are_offered_for_the_request(chat):

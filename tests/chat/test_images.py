@@ -117,6 +117,26 @@ def test_llama4_tiles_as_its_processor_does(tmp_path):
         assert written(explorer.load(folder), "<|image|>", sizes) == theirs
 
 
+def test_smolvlm_gives_its_processors_ids():
+    repo, sizes = "HuggingFaceTB/SmolVLM-256M-Instruct", [(1920, 1080), (333, 1001), (17, 9)]
+    try:
+        tokenizer = explorer.load(repo)
+    except ExplorerError as error:
+        pytest.skip(str(error))
+    code = """
+import transformers
+from PIL import Image
+from transformers.models.smolvlm import processing_smolvlm
+processing_smolvlm.num2words = str
+parts = [{"type": "text", "text": "See"}, *({"type": "image", "image": Image.new("RGB", size)} for size in request[1])]
+processor = transformers.AutoProcessor.from_pretrained(request[0])
+ids = processor.apply_chat_template([{"role": "user", "content": parts}], add_generation_prompt=True, tokenize=True)
+answer = list(map(int, ids[0]))
+"""
+    prompt = tokenizer.chat([user([text("See"), *(image(*size) for size in sizes)])])
+    assert prompt.ids.tolist() == in_reference(code, [repo, sizes])
+
+
 @pytest.fixture(scope="module")
 def vision(tmp_path_factory):
     return explorer.load(chats.vision_folder(tmp_path_factory.mktemp("vision")))

@@ -1,3 +1,4 @@
+import io
 import pickle
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from explorer.chat.rendering.formats import choose_format
 from explorer.chat.requests import read_examples
 from explorer.core import limits
 from tests.support import tiny
-from tests.support.chats import AGENT, assistant, calling, result, system, tool, user
+from tests.support.chats import AGENT, as_hosted, assistant, calling, result, system, tool, user
 from tests.support.reference import in_reference
 
 HI = [user("Hi")]
@@ -125,14 +126,14 @@ def test_it_works_from_standard_input(folders):
     assert subprocess.run([sys.executable], input=script, capture_output=True, text=True).stdout == "2\n"
 
 
-def test_a_template_sees_only_plain_data(tiny_bpe, tmp_path):
+def test_a_template_sees_only_plain_data(tiny_bpe):
     @dataclass
     class Message:
         role: str
         content: str
 
-    prompt = tiny_bpe.chat([Message("user", "Hi")], template="{{ messages }} {{ path }}", path=tmp_path)
-    assert prompt.text == f"{HI} <{type(tmp_path).__name__}>"
+    prompt = tiny_bpe.chat([Message("user", "Hi")], template="{{ messages }} {{ stream }}", stream=io.StringIO())
+    assert prompt.text == f"{HI} <StringIO>"
 
 
 def test_a_tokenizer_with_no_template_says_so_and_takes_one(tiny_fallback):
@@ -280,3 +281,18 @@ def test_of_a_prompt_and_completion_only_the_completion_is_learned(tiny_bpe):
 def test_a_notebook_shows_the_count_and_escapes_the_text(tiny_bpe):
     html = tiny_bpe.chat([user([{"type": "text", "text": "<b>"}, {"type": "image"}])])._repr_html_()
     assert "at least" in html and "Not counted" in html and "<b>" not in html
+
+
+def test_a_hosted_models_texts_are_shown_a_line_each_and_its_overhead_is_a_number(tiny_bpe):
+    messages = [system("é the"), user("fox\n"), assistant("A"), user("Q")]
+    prompt = as_hosted(tiny_bpe).chat(messages, tools=[tool()])
+    assert "é the\nfox\nA\nQ" in prompt.text
+    for number, part in enumerate(prompt.parts):
+        spans = prompt.encoding.offsets[prompt.part_numbers == number]
+        assert len(spans) + part.overhead == part.token_count
+        if part.kind == "message":
+            assert prompt.text[spans[0, 0] : spans[-1, 1]] == messages[part.index]["content"]
+    assert sum(part.token_count for part in prompt.parts) == len(prompt) > len(prompt.ids)
+    assert not prompt.assistant_mask.any() and prompt.size.startswith("about")
+    with pytest.raises(ExplorerError, match="no template"):
+        tiny_bpe.chat(HI, model="gpt-4o", template="chatml")

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from explorer.cli import common
 from explorer.core import limits
 from tests.support import chats
 
@@ -50,6 +51,9 @@ def test_a_second_tokenizer_counts_the_same_request(chat):
         (["--template", "missing.jinja"], HI, "missing.jinja can't be read"),
         (["--template", "{% if %}"], HI + b"\n" + HI, "line 1"),
         (["--template", '{"chat_template": "{{ messages }}"}'], HI, "JSON config"),
+        (["--template", "a" * 5000], HI, "neither Jinja nor a template's name"),
+        (["--template", "a" * 5000 + ".jinja"], HI, "can't be read"),
+        (["--assume", "-1"], HI, "size to assume"),
         (["--var", "a"], HI, "NAME=VALUE"),
         (["--price", "nan"], HI, "price"),
     ],
@@ -58,6 +62,63 @@ def test_a_mistake_is_one_line_and_status_2(chat, words, stdin, message):
     done = chat(*words, stdin=stdin)
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
     assert message in done.err
+
+
+def test_any_number_of_models_are_compared(chat):
+    words = ["--compare", "mistral-v1", "--compare", "mistral-tekken", "--context-window", 20]
+    models = json.loads(chat(*words, "--json", stdin=HI).out)["models"]
+    assert [(each["count"], each["fits"]) for each in models] == [(21, False), (9, True), (4, True)]
+    assert "no, 1 over" in chat(*words, stdin=HI).out
+
+
+def test_a_lower_bound_passes_no_gate_unless_a_size_is_assumed(chat, tmp_path):
+    given, saved = json.dumps([chats.user([chats.text("Hi"), chats.linked_image()])]).encode(), tmp_path / "fitted.json"
+    plain = chat("--context-window", 100, stdin=given)
+    assert plain.status == 0 and "at least 21 tokens" in plain.out and "\nleft" not in plain.out
+    for gate in (["--max-tokens", 100], ["--context-window", 100, "--fit", "-o", saved]):
+        done = chat(*gate, stdin=given)
+        assert done.status == 1 and "--assume" in done.err and not saved.exists()
+        assert [chat(*gate, "--assume", each, stdin=given).status for each in (80, 79)] == [1, 0]
+    result = json.loads(chat("--context-window", 100, "--json", stdin=given).out)
+    assert (result["fits"], result["remaining"], result["uncounted"][0]["place"]) == (
+        None,
+        None,
+        "messages[0].content[1]",
+    )
+
+
+def test_the_requests_hosted_model_is_the_default(command, tiny_bpe, monkeypatch):
+    load = common.load
+    monkeypatch.setattr(common, "load", lambda name, **_: chats.as_hosted(tiny_bpe) if name == "gpt-4o" else load(name))
+    given = chats.screenshot_request(1)
+    result = json.loads(command("chat", "--json", stdin=json.dumps(given).encode()).out)
+    assert (result["model"], result["context_window"], result["reply_cost"]) == (
+        "gpt-4o",
+        128_000,
+        pytest.approx(0.005),
+    )
+    assert result["cost"] == pytest.approx(result["count"] * 2.5e-6)
+    assert (result["ids"], result["labels"], result["is_estimate"]) == (None, None, True)
+    assert sum(part["token_count"] for part in result["parts"]) == result["count"]
+    assert [part["overhead"] for part in result["parts"] if part["kind"] == "image"] == [1105]
+    assert "gpt-4o" in command("chat", stdin=2 * (json.dumps(given) + "\n").encode()).out
+    other = command("chat", stdin=json.dumps(given | {"model": "qwen"}).encode())
+    assert "Mistral's v3" in other.out and "To count for qwen" in other.err
+
+
+def test_images_beside_the_request_are_read_and_folded(command, tmp_path):
+    (tmp_path / "shot.png").write_bytes(chats.png(1920, 1080))
+    (tmp_path / "request.json").write_text(json.dumps([chats.user([{"type": "image", "path": "shot.png"}])]))
+    done = command("chat", tmp_path / "request.json", "-t", chats.vision_folder(tmp_path / "vision"))
+    assert "<|vision_start|>⟦images[0] (1920×1080): 2,691 tokens⟧<|vision_end|>" in done.out
+    assert "1 image of 1920×1080 at 1536×864: 986 tokens fewer" in done.out
+
+
+def test_split_first_prints_the_longest_start_alone(command):
+    assert (
+        command("split", "It rained all day. We stayed in.", "--max-tokens", 8, "--first").out
+        == "It rained all day. We"
+    )
 
 
 def test_job_find_what_an_agent_request_spends_and_make_it_fit(command, tmp_path):
@@ -97,17 +158,16 @@ def test_a_bad_line_is_reported_and_the_rest_are_checked(chat):
     done = chat("--json", stdin=b'{"messages": [\n\n' + HI)
     first, second = json.loads(done.out)["conversations"]
     assert (done.status, second["line"], second["token_count"]) == (1, 3, 21)
-    assert "column 15" in first["error"]
+    assert "not valid JSON" in first["error"]
 
 
 def test_a_bad_record_in_a_list_is_reported_as_a_bad_line_is(chat):
     assert json.loads(chat("--json", stdin=b'[{"id": 1}, ' + HI + b"]").out)["lines"]["error"] == [1]
 
 
-def test_indented_json_named_jsonl_is_one_mistake(chat, training):
+def test_indented_json_named_jsonl_is_read_by_its_records(chat, training):
     training.write_text(2 * (json.dumps({"messages": [chats.user("Hi")]}, indent=2) + "\n"))
-    done = chat(training)
-    assert done.status == 2 and "one conversation a line" in done.err
+    assert [each["line"] for each in json.loads(chat(training, "--json").out)["conversations"]] == [1, 9]
 
 
 def test_split_writes_a_line_for_each_chunk(command, folders):

@@ -4,10 +4,12 @@ import base64
 import io
 import json
 import random
+from dataclasses import replace
 from functools import cache
 
 from PIL import Image
 
+from explorer.core.info import NativeChat
 from tests.support import tiny
 
 WORDS = "order refund account invoice ship the a of to is was check status ticket please which when total late".split()  # noqa: SIM905
@@ -135,3 +137,9 @@ def screenshot_request(turns=5, model="gpt-4o"):
     for turn in range(turns):
         messages += [user([text(f"Step {turn}: what now?"), image(1920, 1080)]), assistant("Click the button.")]
     return {"model": model, "max_tokens": 500, "messages": messages[:-1]}
+
+
+def as_hosted(tokenizer, model="gpt-4o"):
+    """A tokenizer that stands in for an OpenAI model's, whose file doesn't download in a test."""
+    info = replace(tokenizer.info, name=model, chat_templates={}, native_chat=NativeChat("openai", model))
+    return replace(tokenizer, info=info)

@@ -9,7 +9,8 @@ from explorer.chat.requests.image_editing import image_bytes, replace_image, res
 from explorer.core.errors import ExplorerError
 from explorer.core.wording import counted
 from explorer.reports import chat as reports
-from explorer.ui.framework.nodes import Child, button, call, h, notice, row, text_box
+from explorer.reports.chat_images import resizings, smaller_images
+from explorer.ui.framework.nodes import Child, button, call, h, notice, text_box
 from explorer.ui.framework.page import Page, action
 from explorer.ui.tabs.chat import state
 from explorer.ui.tabs.chat.selection import show_part, show_token
@@ -84,20 +85,12 @@ def _overhead(prompt: Prompt) -> Child:
 
 
 def _smaller_images(page: Page, prompt: Prompt) -> Child:
-    """Images of one size share a line, as an agent's screenshots do."""
-    alike: dict[tuple[int | None, int | None, int, int], list[int]] = {}
-    for part, smaller in reports.smaller_images(prompt):
-        image = prompt.request.images[part.index or 0]
-        alike.setdefault((image.width, image.height, smaller.width, smaller.height), []).append(smaller.saved)
+    can_edit = not state.conversations(page)
     lines = [
-        row(
-            h("span", f"{counted(len(saved), 'image')} of {old_width}×{old_height} at {width}×{height}: "),
-            h("b", f"{sum(saved):,} fewer"),
-            not state.conversations(page) and button("Shrink", shrink, old_width, old_height, look="link"),
-        )
-        for (old_width, old_height, width, height), saved in sorted(alike.items(), key=lambda item: -sum(item[1]))
+        h("p", f"{resizing}. ", can_edit and button("Shrink", shrink, *resizing.size, look="link"))
+        for resizing in resizings(prompt)[:ITEMS_LISTED]
     ]
-    return bool(lines) and h("", notice(lines[:ITEMS_LISTED]), id="chat-images", key="images")
+    return bool(lines) and h("", notice(lines), id="chat-images", key="images")
 
 
 @action
@@ -107,7 +100,7 @@ def shrink(page: Page, width: int, height: int) -> None:
         raise ExplorerError("The text holds several conversations. Paste one line of it to change its images.")
     prompt, request, changed = state.prompt(page), state.request(page), 0
     with page.manager.jobs.slot():
-        for part, smaller in reports.smaller_images(prompt):
+        for part, smaller in smaller_images(prompt):
             image = request.images[nth := part.index or 0]
             if (image.width, image.height) == (width, height) and image_bytes(request, nth):
                 data = resized(request, nth, (smaller.width, smaller.height))
