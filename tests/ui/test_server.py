@@ -10,8 +10,8 @@ import pytest
 from explorer.manager import Manager
 from explorer.ui.app import launch
 from explorer.ui.framework import share
-from explorer.ui.tabs import explore
 from explorer.ui.tabs.compare import conversion
+from explorer.ui.tabs.explore import typed_text
 from explorer.ui.widgets import header, picker
 from tests.support import tiny
 from tests.support.browser import free_port
@@ -124,7 +124,7 @@ def test_limits_hold_on_the_typing_path(hosted, lower, limit, named):
 def test_typed_text_and_a_hub_token_reach_no_disk_log_or_link(hosted, caplog, capfd, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     visitor = Typist(hosted.url).send(text="private words", hub_token="hf_private")
-    visitor.send([explore.export, "csv"], [picker.pick, "tokenizer", "mistral-v1"])
+    visitor.send([typed_text.export, "csv"], [picker.pick, "tokenizer", "mistral-v1"])
     visitor.send([header.copy_link])
     linked = share.unpack(visitor.answer["copy"]["fragment"])["fields"]
     assert linked["text"] == "private words" and "hf_private" not in str(linked)
