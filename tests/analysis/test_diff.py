@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import explorer
 from explorer.analysis.diff import diff, diff_in_worker
-from explorer.analysis.diff.chats import CONVERSATIONS, compare_chats
+from explorer.analysis.diff.chats import CONVERSATIONS, compare_chats, compare_stops
 from explorer.analysis.diff.overlap import overlap
 from explorer.analysis.diff.shrinking import shrink
 from explorer.core import limits
@@ -281,6 +281,14 @@ def test_a_stop_token_that_only_the_generation_config_names_is_missed(folder):
     result = diff(explorer.load(source), explorer.load(converted))
     assert (result.differs, result.stops.only_a, result.stops.only_b) == (False, ["<|im_end|>"], [])
     assert "(from eos_token_id in generation_config.json)" in chat_bug_report(result)
+
+
+def test_the_stop_tokens_that_llama_cpp_adds_are_no_difference_but_another_eos_is(tiny_bpe):
+    ids = tuple(tiny_bpe.engine.token_id(token) for token in ("<|im_end|>", "<s>"))
+    info = replace(tiny_bpe.info, format="GGUF", stop_tokens=replace(tiny_bpe.info.stop_tokens, ids=ids))
+    assert compare_stops(tiny_bpe, replace(tiny_bpe, info=info)) is None
+    other_eos = replace(info, special_tokens={"eos_token": "<s>"})
+    assert compare_stops(tiny_bpe, replace(tiny_bpe, info=other_eos)).only_b == ["<s>"]
 
 
 def test_a_bug_report_has_each_sides_notes(folder):

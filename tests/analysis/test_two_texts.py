@@ -93,3 +93,9 @@ def test_the_prefix_ends_at_an_attachment_that_changed(tiny_bpe, kind):
     assert same.shared_prefix == same.old.count and not same.is_whole
     kept = changed.old.text_of(slice(0, changed.shared_prefix))
     assert "assistant\nfox" in kept and "the fox" not in kept
+
+
+def test_requests_need_a_template_unless_they_are_taken_as_plain(command, folders):
+    words = ["compare", folders["wordpiece"], "--texts", request("the"), request("the fox")]
+    assert "compare the requests as plain JSON" in command(*words).err
+    assert json.loads(command(*words, "--plain", "--json").out)["change"] == 1

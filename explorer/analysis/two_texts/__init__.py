@@ -161,7 +161,16 @@ def is_request(given: Any) -> bool:
 
 def request_version(tokenizer: Tokenizer, request: Any, **options: Any) -> TextVersion:
     """A request, read as the `chat` command reads it. `options` are those of `Tokenizer.chat`."""
+    from explorer.chat.conversation import TemplateUnusableError
     from explorer.chat.requests import read_request
 
-    prompt = tokenizer.chat(read_request(request, ends_open=None), **options)
+    try:
+        prompt = tokenizer.chat(read_request(request, ends_open=None), **options)
+    except TemplateUnusableError:
+        if options or tokenizer.info.chat_templates or tokenizer.info.native_chat:
+            raise
+        # Chat's own advice is to give a template, and two texts have no place for one.
+        raise ExplorerError(
+            f"{tokenizer.name} has no chat template. Choose a chat model, or compare the requests as plain JSON."
+        ) from None
     return TextVersion(prompt.text, prompt.encoding, prompt)

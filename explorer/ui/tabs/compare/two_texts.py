@@ -74,9 +74,8 @@ def inputs(page: Page) -> Child:
 def _editor(page: Page, title: str, field: str) -> Child:
     opener = upload_button("Open file", open_text, field, aria_label=f"Open the {title.lower()} text")
     hint = f"The {title.lower()} text, or chat request"
-    is_json = page[field].startswith(("{", "["))
     box = editor(
-        field, f"{title} text", placeholder=hint, code=is_json, caret=f"{field}_caret", id=field.replace("_", "-")
+        field, f"{title} text", placeholder=hint, code=True, caret=f"{field}_caret", id=field.replace("_", "-")
     )
     return h(".stack", row(h("b", f"{title} text"), spacer(), undo.offer(page, field), opener), box)
 
