@@ -15,7 +15,16 @@ from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.workers.parallel import map_in_children
 
-__all__ = ["Budget", "Checker", "Dataset", "Example", "check_dataset", "conversations_in", "example_options"]
+__all__ = [
+    "FEW_RECORDS",
+    "Budget",
+    "Checker",
+    "Dataset",
+    "Example",
+    "check_dataset",
+    "conversations_in",
+    "example_options",
+]
 
 MOST_NOTES = 5
 #: A set this small is done before children could load the tokenizer.

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from explorer.analysis.documents.records import PARQUET_SUFFIXES, Record, read_records
 from explorer.analysis.documents.streams import COMPRESSIONS, byte_blocks
-from explorer.chat.datasets import Budget, Checker, Dataset, Example, check_dataset
+from explorer.chat.datasets import FEW_RECORDS, Budget, Checker, Dataset, Example, check_dataset
 from explorer.chat.datasets.reading import json_line, text_records
 from explorer.core import limits
-from explorer.core.progress import Progress
 from explorer.core.text import decode_file
 from explorer.core.wording import counted
 from explorer.manager.jobs import Job
@@ -57,9 +57,11 @@ def opened_text(page: Page, batch: str) -> str:
     return decode_file(bytes(data), file.name)
 
 
-def _records(text: str, count: int, report: Progress) -> Iterator[Record]:
+def _records(text: str, count: int, job: Job[Any]) -> Iterator[Record]:
+    if count > FEW_RECORDS:
+        job.take_long_turn()
     for done, record in enumerate(text_records(text)):
-        report(f"Checked {done:,} of {count:,}", done, count)
+        job.report(f"Checked {done:,} of {count:,}", done, count)
         yield record
 
 
@@ -68,7 +70,7 @@ def _checking(page: Page, lines: dict[int, str]) -> Job[Dataset]:
     options = state.options(page) | {"context_window": None, "reserve": None}
     checker, text = Checker(picker.tokenizer(page), options), page["chat_request"]
     key = (checker.tokenizer, text, *options.items())
-    return page.job("chat dataset", key, lambda job: check_dataset(_records(text, len(lines), job.report), checker))
+    return page.job("chat dataset", key, lambda job: check_dataset(_records(text, len(lines), job), checker))
 
 
 def _budget(page: Page) -> Budget:
@@ -160,7 +162,7 @@ def start_fitting(page: Page) -> None:
 
     def work(job: Job[tuple[Dataset, str]]) -> tuple[Dataset, str]:
         fitted: list[str] = []
-        return check_dataset(_records(text, count, job.report), checker, write_fitted=fitted.append), "".join(fitted)
+        return check_dataset(_records(text, count, job), checker, write_fitted=fitted.append), "".join(fitted)
 
     page.job(FITTING, _fitting_key(page), work)
 
