@@ -6,7 +6,7 @@ from explorer.chat.prompt import Prompt
 from explorer.reports.blocks import Block, Cell, Table, Text
 from explorer.reports.chat import LISTED_PRICES, Prices, prompt_cost, reply_cost
 
-COLUMNS = ["model", "tokens", "", "cost", "reply", "window", "fits"]
+COLUMNS = ["model", "tokens", "", "fits", "window", "cost", "reply"]
 #: Warnings that make a count look smaller than the request is.
 MISLEADING = ("tools-ignored", "content-dropped")
 
@@ -23,7 +23,7 @@ def model_row(prompt: Prompt, prices: Prices = LISTED_PRICES) -> list[Cell]:
     elif prompt.is_estimate or prompt.uncounted:
         certainty = "estimated"
     costs = [prompt_cost(prompt, prices), reply_cost(prompt, prices)]
-    return [model_name(prompt), len(prompt), certainty, *costs, prompt.context_window, _verdict(prompt)]
+    return [model_name(prompt), len(prompt), certainty, _verdict(prompt), prompt.context_window, *costs]
 
 
 def _verdict(prompt: Prompt) -> str:

@@ -46,7 +46,7 @@ def _sources(page: Page) -> list[str]:
 
 
 def _table(page: Page, prompt: Prompt) -> Child:
-    others = [_counted_by(page, source) for source in _sources(page)]
+    others = [_counted_by(page, source) for source in _sources(page) if source != page["tokenizer"]]
     rows: list[list[Value]] = [[*model_row(prompt, state.prices(page)), None]]
     errors = []
     for other in others:
