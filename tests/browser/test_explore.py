@@ -206,6 +206,19 @@ def test_go_to_a_token_a_character_and_the_end_of_the_models_length(user, folder
     expect(user.page.locator("#text-input").get_by_text("1000", exact=True)).to_be_in_viewport()
 
 
+def test_a_repetitive_text_stays_in_place_when_it_is_drawn_again(user):
+    user.write("Some words here too\n" * 400)
+    user.page.get_by_text("Go to").click()
+    user.page.get_by_label("Token index").fill("1000")
+    user.page.keyboard.press("Enter")
+    for _ in range(4):
+        user.click("Options")
+    expect(user.page.locator("#tokens .selected")).to_be_in_viewport()
+    assert user.page.eval_on_selector(
+        "#tokens", "(view) => view.querySelectorAll('.cells').length === view.widget.scroller.blocks.length"
+    )
+
+
 def test_an_example_can_be_undone(user):
     text = "🦊 mine " * 300
     user.write(text)

@@ -67,13 +67,14 @@ export class Tokens {
   }
 
   show(given) {
-    const blocks = given.map((block) => (block.columns ? block : this.held.get(block.key)));
-    if (blocks.includes(undefined)) return store.update();
-    const old = new Map(this.scroller.blocks.map((block) => [block.signature, block.node]));
+    const blocks = given.map((block) => (block.columns ? block : this.held.has(block.key) && { ...this.held.get(block.key), ...block }));
+    if (blocks.includes(false)) return store.update();
+    // By number, since blocks of a repetitive text look alike, and each must keep its own element.
+    const drawn = new Map(this.scroller.blocks.map((block) => [block.number, block]));
     for (const block of blocks) {
+      const old = drawn.get(block.number);
       block.signature ??= signature(block, this.props);
-      block.node = old.get(block.signature) ?? draw(block, this.props);
-      old.delete(block.signature);
+      block.node = old?.signature === block.signature ? old.node : draw(block, this.props);
       block.node.block = block;
     }
     this.hovered = undefined;
