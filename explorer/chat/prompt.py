@@ -135,7 +135,7 @@ def render(
     documents: Any = None,
     template: str | None = None,
     add_generation_prompt: bool | None = None,
-    continue_final_message: bool | str = False,
+    continue_final_message: bool | str | None = None,
     context_window: int | None = None,
     reserve: int | None = None,
     model: str | None = None,
@@ -161,7 +161,9 @@ def render(
         raise ExplorerError("continue_final_message and add_generation_prompt exclude each other. Set one of them.")
     if not chat.messages and not chat.tools:
         raise ExplorerError("The conversation is empty. Add a message.")
-    continued = continue_final_message or (chat.continue_final_message and not add_generation_prompt)
+    continued = continue_final_message
+    if continued is None:
+        continued = False if add_generation_prompt else chat.continue_final_message
     opened = chat.add_generation_prompt if add_generation_prompt is None else bool(add_generation_prompt)
     chat = replace(
         chat,

@@ -59,7 +59,11 @@ def chat_options(parser: ArgumentParser) -> None:
         action=BooleanOptionalAction,
         help="end by opening a reply (default: unless the last message is the assistant's)",
     )
-    add("--continue-final-message", action="store_true", help="leave the last message open")
+    add(
+        "--continue-final-message",
+        action=BooleanOptionalAction,
+        help="leave the last message open (default: if the request does)",
+    )
     add("--mask", action="store_true", help="show what a trainer would learn from, between « and »")
 
 

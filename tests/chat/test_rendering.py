@@ -296,3 +296,9 @@ def test_a_hosted_models_texts_are_shown_a_line_each_and_its_overhead_is_a_numbe
     assert not prompt.assistant_mask.any() and prompt.size.startswith("about")
     with pytest.raises(ExplorerError, match="no template"):
         tiny_bpe.chat(HI, model="gpt-4o", template="chatml")
+
+
+def test_a_prefill_is_continued_unless_it_is_closed(tiny_bpe):
+    prefill = {"model": "claude-sonnet-4-5", "max_tokens": 9, "messages": TURNS[:2]}
+    assert tiny_bpe.chat(prefill).text.endswith("A1")
+    assert tiny_bpe.chat(prefill, continue_final_message=False).text.endswith("A1<|im_end|>\n")

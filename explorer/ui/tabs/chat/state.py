@@ -36,7 +36,7 @@ WELCOME = {
 ENDINGS: dict[str, dict[str, Any]] = {
     "auto": {},
     "open": {"add_generation_prompt": True},
-    "closed": {"add_generation_prompt": False},
+    "closed": {"add_generation_prompt": False, "continue_final_message": False},
     "continue": {"continue_final_message": True},
 }
 #: A request with more characters of text than this waits its turn among the server's heavy jobs.
