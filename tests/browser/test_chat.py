@@ -162,7 +162,9 @@ def test_job_budget_screenshots_and_make_them_fit(chat, tmp_path):
     open_file(chat, tmp_path / "agent.json", json.dumps(chats.screenshot_request(model="qwen")))
     expect(chat.page.locator("#chat-legend")).to_contain_text(f"images {5 * 2691:,}")
     before = count(chat)
-    expect(chat.page.locator("#chat-tokens").get_by_text("image 1920×1080")).to_have_count(5)
+    chat.click("images[4] (1920×1080)")
+    expect(chat.page.locator("#chat-tokens .folded.selected")).to_contain_text("image 1920×1080")
+    assert "<|image_pad|>" not in shown(chat)
     expect(chat.page.locator("#chat-images")).to_contain_text("5 images of 1920×1080 at 1536×864: 4,930 tokens fewer")
     chat.click("Shrink")
     assert count(chat) == before - 4930
