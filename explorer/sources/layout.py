@@ -9,7 +9,9 @@ from explorer.core.wording import first_few, shorten
 from explorer.sources.files import Files, Selection
 
 _VOCABULARY = re.compile(
-    r"tokenizer\.json|vocab\.(json|txt)|tekken.*\.json|.*\.(model(\.v\w+)?|spm|tiktoken|gguf)", re.IGNORECASE
+    r"tokenizer\.json|vocab\.(json|txt)|tekken.*\.json|.*\.(model(\.v\w+)?|spm|tiktoken|gguf)"
+    r"|rwkv_vocab.*\.txt|vocab-src\.json|prophetnet\.tokenizer",
+    re.IGNORECASE,
 )
 #: Besides vocabularies and configs: merges, dictionaries, word lists and templates, under each model's own names.
 _OTHER_PARTS = re.compile(

@@ -70,13 +70,15 @@ def _keys(vocabulary: Vocabulary, raw: list[bytes]) -> list[bytes]:
     A token that can only start a word gets a space: WordPiece's `the` and `##ing` are `▁the` and `ing` in a GGUF.
     """
     notation, keys = vocabulary.notation, list(raw)
-    if notation.continuing_prefix or notation.word_suffix:
+    if notation.marks_words:
         for token_id, spelling in enumerate(vocabulary.spellings):
             if spelling and token_id not in vocabulary.added:
                 starts = keys[token_id] == spelling.encode() or not spelling.startswith(notation.continuing_prefix)
+                is_continued = notation.continuing_suffix and spelling.endswith(notation.continuing_suffix)
+                ends = spelling.endswith(notation.word_suffix) and not is_continued
                 if notation.continuing_prefix and starts:
                     keys[token_id] = b" " + keys[token_id]
-                if notation.word_suffix and spelling.endswith(notation.word_suffix):
+                if (notation.word_suffix or notation.continuing_suffix) and ends:
                     keys[token_id] += b" "
     if notation.byte_fallback:
         for token_id in np.flatnonzero(vocabulary.kind_codes == Kind.BYTE.code).tolist():

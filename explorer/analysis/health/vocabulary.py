@@ -39,7 +39,7 @@ def _duplicates(tokenizer: Tokenizer) -> Finding | None:
     vocabulary = tokenizer.vocabulary
     notation, blob, edges = vocabulary.notation, vocabulary.blob, vocabulary.edges.tolist()
     # ##ing and ing stand for the same bytes in different places.
-    by_spelling = bool(notation.continuing_prefix or notation.word_suffix)
+    by_spelling = notation.marks_words
     first: dict[str | bytes | None, int] = {}
     repeats: dict[int, list[int]] = {}
     for token_id in np.flatnonzero(vocabulary.present & (vocabulary.kind_codes != Kind.BYTE.code)).tolist():

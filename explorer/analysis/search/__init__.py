@@ -96,7 +96,8 @@ def details(tokenizer: Tokenizer, token_id: int) -> Details:
     tokens, table, notation = catalog(engine), model_table(engine), vocabulary.notation
     data, merges = vocabulary.bytes_of(token_id), table.merges_into(token_id)
     starts = not (notation.continuing_prefix and spelling.startswith(notation.continuing_prefix))
-    ends = spelling.endswith(notation.word_suffix)
+    is_continued = notation.continuing_suffix and spelling.endswith(notation.continuing_suffix)
+    ends = spelling.endswith(notation.word_suffix) and not is_continued
     steps = model_steps(engine, data, [token_id], starts=starts, ends=ends) if merges else None
     stems = pc.utf8_ltrim(tokens.lowercase, " ")
     same = np.flatnonzero(_mask(pc.equal(stems, stems[token_id]))) if stems[token_id].as_py() else np.array([])
