@@ -99,6 +99,14 @@ class Engine(ABC):
         """Read on first use, since counting doesn't need it."""
         return self.read_vocabulary()
 
+    def vocabulary_of(self, ids: Ints) -> Vocabulary | None:
+        """Only these tokens, numbered from 0. None where reading them all is as quick."""
+        return None
+
+    def prepare(self) -> None:
+        """Do now whatever is put off until a long text needs it."""
+        return
+
     def __getstate__(self) -> dict[str, Any]:
         derived = {name for name in self.__dict__ if isinstance(getattr(type(self), name, None), cached_property)}
         return {name: value for name, value in self.__dict__.items() if name not in derived}

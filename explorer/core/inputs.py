@@ -21,7 +21,9 @@ SIDES = ("left", "right")
 
 
 @dataclass(frozen=True)
-class Shape:
+class Sizing:
+    """The options that set an input's length."""
+
     truncation: str | None
     truncation_side: str
     max_length: int | None
@@ -52,12 +54,16 @@ class Shape:
             )
 
 
+#: Until ui/reencoding.py has moved to the new name.
+Shape = Sizing
+
+
 def assemble(
-    tokenizer: "Tokenizer", inputs: Sequence[Sequence[Source]], shape: Shape, *, add_special_tokens: bool
+    tokenizer: "Tokenizer", inputs: Sequence[Sequence[Source]], sizing: Sizing, *, add_special_tokens: bool
 ) -> list[Encoding]:
     """The first window of each input, which is one text or a pair."""
-    batch = [Windows(tokenizer, sources, shape, add_special_tokens=add_special_tokens) for sources in inputs]
-    width = _padded_length(max((windows.length for windows in batch), default=0), shape)
+    batch = [Windows(tokenizer, sources, sizing, add_special_tokens=add_special_tokens) for sources in inputs]
+    width = _padded_length(max((windows.length for windows in batch), default=0), sizing)
     return [windows.first(width) for windows in batch]
 
 
@@ -65,15 +71,15 @@ class Windows:
     """One input, cut into the windows that fit `max_length`."""
 
     def __init__(
-        self, tokenizer: "Tokenizer", sources: Sequence[Source], shape: Shape, *, add_special_tokens: bool
+        self, tokenizer: "Tokenizer", sources: Sequence[Source], sizing: Sizing, *, add_special_tokens: bool
     ) -> None:
-        self._tokenizer, self._sources, self._shape = tokenizer, sources, shape
+        self._tokenizer, self._sources, self._sizing = tokenizer, sources, sizing
         slots = tokenizer.frame.pair if len(sources) == 2 else tokenizer.frame.single
         self._slots = [slot for slot in slots if add_special_tokens or slot.sequence is not None]
         self._inserted = sum(len(slot.ids) for slot in self._slots)
         lengths = [len(source.ids) for source in sources]
-        self._kept = _kept(lengths, self._inserted, shape)
-        self._starts = [_window_starts(length, size, shape) for length, size in zip(lengths, self._kept, strict=True)]
+        self._kept = _kept(lengths, self._inserted, sizing)
+        self._starts = [_window_starts(length, size, sizing) for length, size in zip(lengths, self._kept, strict=True)]
         #: Of the first window, before padding.
         self.length = sum(self._kept) + self._inserted
 
@@ -84,7 +90,7 @@ class Windows:
     def later(self, width: int) -> list[Encoding]:
         if any(len(source.ids) and not size for source, size in zip(self._sources, self._kept, strict=True)):
             raise ExplorerError(
-                f"max_length {self._shape.max_length} leaves no room for a text beside the {self._inserted} inserted "
+                f"max_length {self._sizing.max_length} leaves no room for a text beside the {self._inserted} inserted "
                 "tokens, so no window can hold it. Raise it."
             )
         text, *pair = self._starts
@@ -103,28 +109,28 @@ class Windows:
                 runs.append(Run(np.array(slot.ids, np.int64), slot.type_id))
         if (missing := width - sum(len(run.ids) for run in runs)) > 0:
             padding = Run(np.full(missing, _pad_id(self._tokenizer)), is_padding=True)
-            runs.insert(0 if self._shape.padding_side == "left" else len(runs), padding)
+            runs.insert(0 if self._sizing.padding_side == "left" else len(runs), padding)
         return runs
 
 
-def _kept(lengths: list[int], inserted: int, shape: Shape) -> list[int]:
+def _kept(lengths: list[int], inserted: int, sizing: Sizing) -> list[int]:
     """How many tokens of each text a window holds."""
-    if not shape.truncation or shape.max_length is None or sum(lengths) + inserted <= shape.max_length:
+    if not sizing.truncation or sizing.max_length is None or sum(lengths) + inserted <= sizing.max_length:
         return lengths
-    room = shape.max_length - inserted
+    room = sizing.max_length - inserted
     if room < 0:
         raise ExplorerError(
-            f"max_length {shape.max_length} is less than the {inserted} tokens that this tokenizer inserts. Raise it."
+            f"max_length {sizing.max_length} is less than the {inserted} tokens that this tokenizer inserts. Raise it."
         )
     kept = list(lengths)
-    if shape.truncation != "longest_first":
-        cut = TRUNCATIONS.index(shape.truncation) - 1
+    if sizing.truncation != "longest_first":
+        cut = TRUNCATIONS.index(sizing.truncation) - 1
         if cut >= len(lengths):
             raise ExplorerError("only_second truncates a second text, and there is none. Give a text_pair.")
         kept[cut] -= sum(lengths) - room
         if kept[cut] < 1:
             raise ExplorerError(
-                f"{shape.truncation} can't reach max_length {shape.max_length}: the rest of the input has "
+                f"{sizing.truncation} can't reach max_length {sizing.max_length}: the rest of the input has "
                 f"{sum(lengths) - lengths[cut] + inserted} tokens. Raise max_length, or choose longest_first."
             )
     elif len(lengths) == 1:
@@ -136,27 +142,27 @@ def _kept(lengths: list[int], inserted: int, shape: Shape) -> list[int]:
     return kept
 
 
-def _window_starts(length: int, size: int, shape: Shape) -> range:
+def _window_starts(length: int, size: int, sizing: Sizing) -> range:
     """Where each window starts. From the left, the last one may start below 0, and is then shorter."""
     if size >= length or size == 0:
         return range(1)
-    step = size - shape.stride
+    step = size - sizing.stride
     if step < 1:
         raise ExplorerError(
-            f"stride {shape.stride} must be less than the {size} tokens of text that a window holds. "
+            f"stride {sizing.stride} must be less than the {size} tokens of text that a window holds. "
             "Lower it, or raise max_length."
         )
-    if shape.truncation_side == "left":
+    if sizing.truncation_side == "left":
         return range(length - size, -step, -step)
     return range(0, length - size + step, step)
 
 
-def _padded_length(length: int, shape: Shape) -> int:
-    if not shape.padding:
+def _padded_length(length: int, sizing: Sizing) -> int:
+    if not sizing.padding:
         return 0
-    if shape.padding == "max_length":
-        length = shape.max_length or 0
-    length += -length % (shape.pad_to_multiple_of or 1)
+    if sizing.padding == "max_length":
+        length = sizing.max_length or 0
+    length += -length % (sizing.pad_to_multiple_of or 1)
     limits.WINDOW_TOKENS.check(length)
     return length
 

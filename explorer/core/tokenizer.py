@@ -1,8 +1,11 @@
 """The Tokenizer that every format becomes."""
 
+import os
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +17,7 @@ from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError
 from explorer.core.frame import Frame
 from explorer.core.info import Info
-from explorer.core.inputs import Shape, assemble
+from explorer.core.inputs import Sizing, assemble
 from explorer.core.offsets.alignment import Aligner
 from explorer.core.text import utf8
 from explorer.core.vocabulary import Ints, Vocabulary
@@ -39,7 +42,12 @@ class Tokenizer:
         return f"Tokenizer({self.name!r}, {self.info.format}, {self.engine.algorithm})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tokenizer, (self.engine, self.frame, self.info)
+        return _unpickle, (self._identity, self.engine, self.frame, self.info)
+
+    @cached_property
+    def _identity(self) -> bytes:
+        """The same for all of its pickled copies."""
+        return os.urandom(16)
 
     @property
     def name(self) -> str:
@@ -57,6 +65,11 @@ class Tokenizer:
     @cached_property
     def aligner(self) -> Aligner:
         return Aligner(self.engine)
+
+    def prepare(self) -> None:
+        """Do now what is otherwise put off until a text needs it. A server calls this while it is idle."""
+        self.engine.prepare()
+        self.aligner.tokens.whole_table()
 
     @property
     def cleans_up_spaces(self) -> bool:
@@ -158,7 +171,7 @@ class Tokenizer:
             tokenizer = tokenizer._with_pad_token(pad_token)
         if truncation is None and max_length is not None and not padding:
             truncation = True
-        shape = Shape(
+        sizing = Sizing(
             truncation="longest_first" if truncation is True else _unless(truncation, "do_not_truncate"),
             truncation_side=truncation_side or self.info.truncation_side,
             max_length=self.info.context_length if max_length is None else max_length,
@@ -176,7 +189,7 @@ class Tokenizer:
                 for text, ids in zip(texts, encoded, strict=True)
             )
         grouped = [[next(sources) for _ in each] for each in inputs]
-        return assemble(tokenizer, grouped, shape, add_special_tokens=add_special_tokens)
+        return assemble(tokenizer, grouped, sizing, add_special_tokens=add_special_tokens)
 
     def decode(
         self, ids: ArrayLike, *, skip_special_tokens: bool = False, clean_up_tokenization_spaces: bool | None = None
@@ -238,6 +251,22 @@ class Tokenizer:
         padded = replace(self, info=replace(self.info, special_tokens={**self.info.special_tokens, "pad_token": token}))
         vars(padded)["aligner"] = self.aligner
         return padded
+
+
+_unpickled: WeakValueDictionary[bytes, Tokenizer] = WeakValueDictionary()
+_kept_by_worker: deque[Tokenizer] = deque(maxlen=2)
+
+
+def _unpickle(identity: bytes, engine: Engine, frame: Frame, info: Info) -> Tokenizer:
+    """Copies of one tokenizer become one again, so that it is compiled once, and not for each task of a Pool."""
+    import multiprocessing
+
+    tokenizer = _unpickled.setdefault(identity, Tokenizer(engine, frame, info))
+    vars(tokenizer)["_identity"] = identity
+    # Nothing else refers to it between a worker's tasks.
+    if multiprocessing.parent_process() and tokenizer not in _kept_by_worker:
+        _kept_by_worker.append(tokenizer)
+    return tokenizer
 
 
 def _unless(strategy: str | bool | None, off: str) -> str | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -187,3 +188,9 @@ def spell_bytes(raw: bytes) -> str:
     'Ġthe'
     """
     return raw.decode("latin-1").translate(BYTE_ALPHABET)
+
+
+def spell_each(data: Bytes, sizes: Ints) -> list[str]:
+    """`spell_bytes` for many tokens, whose bytes lie end to end."""
+    letters = code_points(BYTE_ALPHABET).take(data).tobytes().decode("utf-32-le")
+    return [letters[start:end] for start, end in pairwise(edges_of(sizes).tolist())]

@@ -40,9 +40,9 @@ class CompiledPipeline(ABC):
     def spelling(self, token_id: int) -> str | None:
         """Of an added token that is matched after the normalizer, this is the normalized form."""
 
-    def first_spellings(self, count: int) -> list[str]:
-        """Of the ids below `count` that have a token."""
-        return [spelling for spelling in map(self.spelling, range(count)) if spelling is not None]
+    def spellings(self, ids: Ints) -> list[str]:
+        """Of those of the ids that have a token."""
+        return [spelling for spelling in map(self.spelling, ids.tolist()) if spelling is not None]
 
     @abstractmethod
     def highest_id(self) -> int: ...

@@ -39,8 +39,8 @@ class Compiled1x(CompiledPipeline):
     def spelling(self, token_id: int) -> str | None:
         return self._library.id_to_token(token_id)
 
-    def first_spellings(self, count: int) -> list[str]:
-        return self._library.decode_tokens(range(count))
+    def spellings(self, ids: Ints) -> list[str]:
+        return self._library.decode_tokens(ids.tolist())
 
     def highest_id(self) -> int:
         return max(self._library.get_vocab().values())

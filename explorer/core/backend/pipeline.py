@@ -1,6 +1,6 @@
 """The engine for whatever the tokenizers library can run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -92,7 +92,8 @@ class PipelineEngine(Engine):
         return text.replace(suffix, " ").strip() if suffix and self._spec.is_byte_level else text
 
     def token_id(self, spelling: str) -> int | None:
-        return self._compiled.added_ids.get(spelling, self._compiled.token_id(spelling))
+        added_ids = self._compiled.added_ids
+        return added_ids[spelling] if spelling in added_ids else self._compiled.token_id(spelling)
 
     def normalized_forms(self) -> dict[int, str]:
         added = self.added_tokens.items()
@@ -123,27 +124,46 @@ class PipelineEngine(Engine):
     def _like(self, spec: Spec) -> Engine:
         return PipelineEngine(spec, algorithm=self.algorithm)
 
-    def read_vocabulary(self) -> Vocabulary:
+    @cached_property
+    def _notation(self) -> Notation:
         spec, settings = self._spec, self._spec.model.settings
-        notation = Notation(
+        return Notation(
             byte_level=spec.is_byte_level,
             byte_fallback=bool(settings.get("byte_fallback")),
             space_mark=spec.space_mark,
             continuing_prefix=settings.get("continuing_subword_prefix") or "",
             word_suffix=settings.get("end_of_word_suffix") or "",
         )
-        if spec.model.type == "Unigram":
-            unknown_id = settings.get("unk_id")
-        else:
-            unknown_id = self.token_id(settings.get("unk_token") or "")
-        spellings = self._spellings()
-        for token_id, token in self.added_tokens.items():
+
+    @cached_property
+    def _unknown_id(self) -> int | None:
+        model = self._spec.model
+        if model.type == "Unigram":
+            return model.settings.get("unk_id")
+        return self.token_id(model.settings.get("unk_token") or "")
+
+    def read_vocabulary(self) -> Vocabulary:
+        return self._vocabulary_from(self._spellings(), self.added_tokens, self._unknown_id)
+
+    def vocabulary_of(self, ids: Ints) -> Vocabulary | None:
+        spellings: list[str | None] = [*self._compiled.spellings(ids)]
+        if len(spellings) < len(ids):
+            return None
+        rows_of_added = np.flatnonzero(np.isin(ids, list(self.added_tokens))).tolist()
+        added = {row: self.added_tokens[int(ids[row])] for row in rows_of_added}
+        unknown_row = next(iter(np.flatnonzero(ids == self._unknown_id).tolist()), None)
+        return self._vocabulary_from(spellings, added, unknown_row)
+
+    def _vocabulary_from(
+        self, spellings: list[str | None], added: Mapping[int, AddedToken], unknown_id: int | None
+    ) -> Vocabulary:
+        for token_id, token in added.items():
             spellings[token_id] = token.content
-        return Vocabulary(spellings, notation, added=self.added_tokens, unknown_id=unknown_id)
+        return Vocabulary(spellings, self._notation, added=added, unknown_id=unknown_id)
 
     def _spellings(self) -> list[str | None]:
         compiled = self._compiled
-        spellings = compiled.first_spellings(compiled.size)
+        spellings = compiled.spellings(np.arange(compiled.size))
         if len(spellings) == compiled.size and compiled.spelling(compiled.size) is None:
             return [*spellings]
         limits.TOKEN_ID.check(highest := compiled.highest_id())
@@ -153,8 +173,10 @@ class PipelineEngine(Engine):
     def _marking(self) -> tuple[CompiledPipeline, dict[int, bytes]]:
         """This pipeline with a model whose tokens are single bytes, and the bytes of its added tokens."""
         marking = compile_spec(marking_words(self._spec))
-        bytes_of = self.vocabulary.bytes_of
-        return marking, {symbol: bytes_of(self.token_id(text) or 0) for text, symbol in marking.added_ids.items()}
+        ids = np.array([self.token_id(text) or 0 for text in marking.added_ids], np.int64)
+        added = self.vocabulary_of(ids)
+        contents = map(self.vocabulary.bytes_of, ids) if added is None else map(added.bytes_of, range(len(ids)))
+        return marking, dict(zip(marking.added_ids.values(), contents, strict=True))
 
     def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream:
         marking, added_bytes = self._marking
@@ -171,7 +193,7 @@ class PipelineEngine(Engine):
         sizes = np.ones(len(data), np.int32)
         if (skipped := self._skipped(data)) is not None:
             sizes[skipped] = 0
-        if mark := self.vocabulary.notation.space_mark.encode():
+        if mark := self._notation.space_mark.encode():
             found = _find_all(data, mark)
             data[found] = ord(" ")
             sizes[found[:, None] + np.arange(1, len(mark))] = 0
@@ -187,8 +209,8 @@ class PipelineEngine(Engine):
 
     def _skipped(self, data: Bytes) -> NDArray[np.bool_] | None:
         """Which bytes a BPE model with no unknown token has no token for, and so skips."""
-        notation = self.vocabulary.notation
-        if self.vocabulary.unknown_id is not None or notation.byte_fallback:
+        notation = self._notation
+        if self._unknown_id is not None or notation.byte_fallback:
             return None
         if notation.byte_level:
             missing = [byte for byte, letter in enumerate(BYTE_ALPHABET[:SEPARATOR]) if self.token_id(letter) is None]

@@ -18,3 +18,10 @@ def continues_character(data: Bytes) -> NDArray[np.bool_]:
     """Which bytes are not the first of a character in UTF-8."""
     continues: NDArray[np.bool_] = data & 0xC0 == 0x80
     return continues
+
+
+def distinct(values: NDArray[np.integer]) -> Ints:
+    """Each value once, in order. For values that index an array, this is quicker than sorting them."""
+    is_present = np.zeros(int(values.max(initial=0)) + 1, bool)
+    is_present[values] = True
+    return np.flatnonzero(is_present)

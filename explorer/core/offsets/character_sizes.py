@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from explorer.core.cached import cached_property
 from explorer.core.engine import Engine
 from explorer.core.errors import ExplorerError
-from explorer.core.offsets.clusters import distinct
-from explorer.core.offsets.token_sizes import TokenSizes, count_non_space
-from explorer.core.vocabulary import Ints, edges_of
+from explorer.core.offsets.arrays import distinct
+from explorer.core.offsets.token_sizes import count_non_space
+from explorer.core.offsets.token_table import TokenReader
+from explorer.core.vocabulary import Ints, Kind, edges_of
 
 #: A text is measured between two of these, where nothing strips it or composes with it.
 GUARD = "0"
@@ -35,13 +36,9 @@ class MeasuredTexts(NamedTuple):
 
 
 class CharacterSizes:
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, tokens: TokenReader) -> None:
+        self.engine, self.tokens = engine, tokens
         self._remembered: dict[str, list[int]] = {}
-
-    @cached_property
-    def token_sizes(self) -> TokenSizes:
-        return TokenSizes.by_id(self.engine)
 
     @cached_property
     def unknown_by_code(self) -> NDArray[np.int16]:
@@ -88,20 +85,21 @@ class CharacterSizes:
 
     def _measure(self, texts: list[str]) -> MeasuredTexts:
         # The first is the guards alone, whose size is taken off the others.
-        guarded, vocabulary = [GUARD + text + GUARD for text in ["", *texts]], self.engine.vocabulary
+        guarded = [GUARD + text + GUARD for text in ["", *texts]]
         try:
             encoded = self.engine.encode_batch(guarded, split_special_tokens=True)
         except ExplorerError:
             # A model with no unknown token may fail on the guard itself.
             encoded = [np.zeros(0, np.int64)] * len(guarded)
-        ids, edges = np.concatenate(encoded), edges_of(np.array([len(each) for each in encoded]))
-        is_unknown = ids == vocabulary.unknown_id
+        ids, edges = np.concatenate(encoded), edges_of(np.fromiter(map(len, encoded), np.int64))
+        table = self.tokens.table_for(ids)
+        is_unknown = table.kind_codes[ids] == Kind.UNKNOWN.code
 
         def sum_per_text(per_token: NDArray[np.integer] | NDArray[np.bool_]) -> Ints:
             return np.diff(edges_of(per_token)[edges])
 
-        known_non_space = sum_per_text(np.where(is_unknown, 0, self.token_sizes.non_space[ids]))
-        known_size = sum_per_text(np.where(is_unknown, 0, vocabulary.sizes[ids]))
+        known_non_space = sum_per_text(np.where(is_unknown, 0, table.non_space[ids]))
+        known_size = sum_per_text(np.where(is_unknown, 0, table.sizes[ids]))
         unknown_tokens = sum_per_text(is_unknown)
 
         # An unknown token hides what it stands for, so those texts are normalized too.

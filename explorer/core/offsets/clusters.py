@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from explorer.core.offsets.arrays import distinct
 from explorer.core.vocabulary import Ints
 
 
@@ -32,17 +33,22 @@ def _combines(char: str) -> bool:
     return hangul_tail or char in "\uff9e\uff9f\u200c\u200d\u0e33\u0eb3" or unicodedata.category(char)[0] == "M"
 
 
-def distinct_texts(text: str, starts: Ints, ends: Ints) -> tuple[list[str], Ints]:
-    """The distinct pieces of text among these spans, and which one each span holds.
+def distinct_texts(text: str, codes: NDArray[np.uint32], starts: Ints, ends: Ints) -> tuple[list[str], Ints]:
+    """The distinct pieces of text among these spans, and which one each span holds. `codes` are the text's.
 
-    >>> distinct_texts("abcab", np.array([0, 2, 3]), np.array([2, 3, 5]))
-    (['ab', 'c'], array([0, 1, 0]))
+    >>> distinct_texts("abcab", np.array([97, 98, 99, 97, 98]), np.array([0, 2, 3]), np.array([2, 3, 5]))
+    (['c', 'ab'], array([1, 0, 1]))
     """
-    numbers: dict[str, int] = {}
-    spans = zip(starts.tolist(), ends.tolist(), strict=True)
-    which = np.array([numbers.setdefault(text[start:end], len(numbers)) for start, end in spans], np.int64)
-    return list(numbers), which
-
-
-def distinct(values: NDArray[np.integer]) -> Ints:
-    return np.flatnonzero(np.bincount(values))
+    # Three code points fit in one number. A longer span, which is rare, is given a negative one.
+    lengths, keys = ends - starts, np.zeros(len(starts), np.int64)
+    for place in range(3):
+        keys |= np.where(place < lengths, codes.take(starts + place, mode="clip").astype(np.int64) + 1, 0) << 21 * place
+    long, numbers = np.flatnonzero(lengths > 3), dict[str, int]()
+    spans = zip(starts[long].tolist(), ends[long].tolist(), strict=True)
+    keys[long] = [~numbers.setdefault(text[start:end], len(numbers)) for start, end in spans]
+    different, which = np.unique(keys, return_inverse=True)
+    examples = np.zeros(len(different), np.int64)
+    examples[which] = np.arange(len(keys))
+    return [
+        text[start:end] for start, end in zip(starts[examples].tolist(), ends[examples].tolist(), strict=True)
+    ], which

@@ -8,7 +8,8 @@ import numpy as np
 from explorer.core.offsets.arrays import Offsets, continues_character, pairs
 from explorer.core.offsets.character_sizes import SPACE, CharacterSizes
 from explorer.core.offsets.clusters import clusters, distinct_texts
-from explorer.core.vocabulary import Bytes, Ints, Vocabulary, code_points, edges_of, ranges, utf8_widths
+from explorer.core.offsets.token_table import TokenTable
+from explorer.core.vocabulary import Bytes, Ints, code_points, edges_of, ranges, utf8_widths
 
 
 class Edits(NamedTuple):
@@ -29,7 +30,7 @@ def find_edits(sizes: CharacterSizes, text: str) -> Edits:
 
     # A letter with its marks is one edit only if it changes otherwise than its characters do one by one.
     starts, ends = clusters(wide_at, wide)
-    texts, which = distinct_texts(text, starts, ends)
+    texts, which = distinct_texts(text, codes, starts, ends)
     non_space, spaces, _ = sizes.of_texts(texts)
     cluster_growth = (non_space + spaces - np.array([len(each.encode()) for each in texts], np.int64))[which]
     first, after, growth_before = np.searchsorted(wide_at, starts), np.searchsorted(wide_at, ends), edges_of(growth)
@@ -48,21 +49,21 @@ def find_edits(sizes: CharacterSizes, text: str) -> Edits:
     return Edits(starts, ends, ends - starts + np.append(cluster_growth[is_joined], growth[alone])[order])
 
 
-def edited_offsets(text: str, ids: Ints, vocabulary: Vocabulary, edits: Edits) -> Offsets | None:
+def edited_offsets(text: str, ids: Ints, table: TokenTable, edits: Edits) -> Offsets | None:
     """A running sum of the tokens' sizes, shifted back at each edit, or None if that doesn't spell the text.
 
     Here the 3 bytes of ﬁ become the 2 of "fi". The tokens are cut between those, and so both span it:
 
-    >>> from explorer.core.vocabulary import Notation
+    >>> from explorer.core.vocabulary import Notation, Vocabulary
     >>> vocabulary = Vocabulary([" f", "in", "e"], Notation(), added={}, unknown_id=None)
     >>> edits = Edits(np.array([0]), np.array([3]), np.array([2]))
-    >>> chars, data = edited_offsets("ﬁne", np.array([0, 1, 2]), vocabulary, edits)
+    >>> chars, data = edited_offsets("ﬁne", np.array([0, 1, 2]), TokenTable.of(vocabulary), edits)
     >>> chars.tolist(), data.tolist()
     ([[0, 1], [0, 2], [2, 3]], [[0, 3], [0, 4], [4, 5]])
     """
     data = np.frombuffer(text.encode(), np.uint8)
     growth_before = edges_of(edits.new_sizes - (edits.byte_ends - edits.byte_starts))
-    edges, first_bytes = edges_of(vocabulary.sizes[ids]), vocabulary.first_bytes[ids]
+    edges, first_bytes = edges_of(table.sizes.take(ids)), table.first_bytes.take(ids)
     prefix_size = edges[-1] - len(data) - growth_before[-1]
     has_prefix_space = prefix_size == 1 and first_bytes[0] == ord(" ")
     if (prefix_size and not has_prefix_space) or not edits.new_sizes.all():

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from explorer.core.added_token import AddedToken
+from explorer.core.offsets.arrays import distinct
 from explorer.core.offsets.character_sizes import IRREGULAR, SPACE, CharacterSizes
-from explorer.core.offsets.clusters import clusters, distinct, distinct_texts
+from explorer.core.offsets.clusters import clusters, distinct_texts
 from explorer.core.vocabulary import Ints, code_points, edges_of, ranges
 
 #: `` becomes " in ALBERT.
@@ -84,7 +85,7 @@ class TextSizes:
         """Merge characters that normalize differently together than alone, such as e and U+0301."""
         if not len(starts):
             return
-        texts, which = distinct_texts(self.text, starts, ends)
+        texts, which = distinct_texts(self.text, self.codes, starts, ends)
         together = self._sizes.of_texts(texts)
         # These are matched before the normalizer runs, or swallow whitespace, so they have their token's size.
         kept_whole = {
@@ -94,7 +95,7 @@ class TextSizes:
         }
         for index, text in enumerate(texts):
             if (token_id := kept_whole.get(text, kept_whole.get(text.strip()))) is not None:
-                together.non_space[index] = self._sizes.token_sizes.non_space[token_id]
+                together.non_space[index] = self._sizes.tokens.table_for(np.array([token_id])).non_space[token_id]
 
         rows = [(self.non_space, together.non_space[which])]
         if unknown is not None:

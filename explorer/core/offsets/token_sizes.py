@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 
-from explorer.core.engine import Engine
 from explorer.core.vocabulary import Ints, edges_of
 
 WHITESPACE = b" \t\n\r\v\f"
@@ -41,22 +40,8 @@ class TokenSizes:
         return cls(after - first, leading, trailing)
 
     @classmethod
-    def by_id(cls, engine: Engine) -> Self:
-        vocabulary = engine.vocabulary
-        sizes = cls.of(vocabulary.blob, vocabulary.edges[:-1], vocabulary.edges[1:])
-        # An added Zürich that is matched as "zurich" stands for the 6 bytes of that.
-        for token_id, form in engine.normalized_forms().items():
-            sizes.non_space[token_id] = count_non_space(
-                form.replace(vocabulary.notation.space_mark or " ", " ").encode()
-            )
-        return sizes
-
-    @classmethod
     def zeros(cls, count: int) -> Self:
         return cls(*np.zeros((3, count), np.int64))
-
-    def take(self, at: Ints) -> Self:
-        return type(self)(self.non_space[at], self.leading_spaces[at], self.trailing_spaces[at])
 
     def put(self, at: Ints, sizes: Self) -> None:
         self.non_space[at] = sizes.non_space

@@ -1,15 +1,15 @@
 """Byte-level BPE from tokens in rank order, as tiktoken runs it. Rank files and tekken.json both hold one."""
 
 import functools
+import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from itertools import pairwise
 
 import numpy as np
 
 from explorer.core import limits
 from explorer.core.added_token import AddedToken
-from explorer.core.backend.parsing import parse
+from explorer.core.backend.lazy import LazyEngine, MergeTable
 from explorer.core.backend.pipeline import PipelineEngine
 from explorer.core.backend.spec import Model, Spec
 from explorer.core.backend.steps import (
@@ -18,13 +18,13 @@ from explorer.core.backend.steps import (
     split_step,
 )
 from explorer.core.errors import ExplorerError
-from explorer.core.vocabulary import BYTE_ALPHABET, code_points, edges_of
+from explorer.core.vocabulary import BYTE_ALPHABET, spell_each
 from explorer.formats.merges import last_merges
 from explorer.formats.tiktoken import split_patterns
 from explorer.sources.cache import cached_file
 
-#: Part of every cache key. Raise it when `ranked_model` or `ranked_spec` changes.
-CACHE_VERSION = 3
+#: Part of every cache key. Raise it when `ranked_model`, `ranked_spec` or `_packed` changes.
+CACHE_VERSION = 4
 
 
 def ranked_model(tokens: Sequence[bytes], ids: Sequence[int], specials: Mapping[str, int], file: str) -> Model:
@@ -32,8 +32,7 @@ def ranked_model(tokens: Sequence[bytes], ids: Sequence[int], specials: Mapping[
     limits.TOKEN_ID.check(max([*ids, *specials.values()], default=0))
     data = np.frombuffer(b"".join(tokens), np.uint8)
     sizes = np.fromiter(map(len, tokens), np.int64, len(tokens))
-    letters = code_points(BYTE_ALPHABET).take(data).tobytes().decode("utf-32-le")
-    spellings = [letters[start:end] for start, end in pairwise(edges_of(sizes).tolist())]
+    spellings = spell_each(data, sizes)
     vocab = dict(zip(spellings, ids, strict=True))
     if len(vocab) < len(tokens) or len(set(ids)) < len(ids) or "" in vocab:
         raise ExplorerError(f"{file} has an empty token, or lists a token or a rank twice. Fetch it again.")
@@ -70,6 +69,33 @@ def cached_engine(make: Callable[[], Spec], cache_key: str | None, adapt: Callab
     if cache_key:
         # A cache that is read-only or damaged costs only time.
         with suppress(ExplorerError, OSError):
-            path = cached_file(f"ranked {CACHE_VERSION} {cache_key}", lambda: make().to_json())
-            return PipelineEngine(adapt(parse(path.read_bytes(), path.name).spec))
+            path = cached_file(f"ranked {CACHE_VERSION} {cache_key}", lambda: _packed(make()))
+            spec, table, special_ids = _unpacked(path.read_bytes())
+            adapted = adapt(spec)
+            return LazyEngine(spec, table, special_ids) if adapted == spec else PipelineEngine(adapted)
     return PipelineEngine(adapt(make()))
+
+
+def _packed(spec: Spec) -> bytes:
+    """Three lines: the small parts as JSON, the model's tables as JSON, and those as arrays."""
+    tables = spec.model.tables()
+    head = {
+        "settings": spec.model.settings,
+        "pre_tokenizer": spec.pre_tokenizer,
+        "decoder": spec.decoder,
+        "special_ids": {token.content: tables["vocab"][token.content] for token in spec.added_tokens},
+    }
+    table = MergeTable.of(tables["vocab"], tables["merges"])
+    return b"\n".join([json.dumps(head).encode(), spec.model.tables_json, table.to_bytes()])
+
+
+def _unpacked(data: bytes) -> tuple[Spec, MergeTable, dict[str, int]]:
+    head_json, tables_json, arrays = data.split(b"\n", 2)
+    head = json.loads(head_json)
+    spec = Spec(
+        Model(head["settings"], tables_json),
+        pre_tokenizer=tuple(head["pre_tokenizer"]),
+        decoder=tuple(head["decoder"]),
+        added_tokens=tuple(AddedToken(token, special=True) for token in head["special_ids"]),
+    )
+    return spec, MergeTable.from_bytes(arrays), head["special_ids"]
