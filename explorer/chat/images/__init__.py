@@ -23,10 +23,10 @@ class ImageRule:
 
     def runs(self, width: int, height: int, *, is_alone: bool = True) -> list[tuple[str, int]]:
         """What takes the placeholder's place: texts, each with how many times it is written."""
-        return bounded(self.family.runs(self.processor, Picture(width, height, is_alone)))
+        return _bounded(self.family.runs(self.processor, Picture(width, height, is_alone)))
 
 
-def bounded(runs: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
+def _bounded(runs: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
     """A header or a config can claim any size, so the limit is checked before anything is written out."""
     taken, total = [], 0
     for text, count in runs:

@@ -102,16 +102,8 @@ def _idefics(processor: Processor, picture: Picture) -> Runs:
 def _pixtral(processor: Processor, picture: Picture) -> Runs:
     own = processor.own
     cell = own.number("patch_size", 16) * own.number("spatial_merge_size", 1)
-    grid = grids.within_side(picture.width, picture.height, cell, processor.images.side("size", "longest_edge", 1024))
-    yield from pixtral_rows(grid)
-
-
-def pixtral_rows(grid: grids.Grid) -> Runs:
-    """
-    >>> list(pixtral_rows((2, 3)))
-    [('[IMG]', 3), ('[IMG_BREAK]', 1), ('[IMG]', 3), ('[IMG_END]', 1)]
-    """
-    rows, columns = grid
+    longest = processor.images.side("size", "longest_edge", 1024)
+    rows, columns = grids.within_side(picture.width, picture.height, cell, longest)
     for row in range(1, rows + 1):
         yield "[IMG]", columns
         yield "[IMG_BREAK]" if row < rows else "[IMG_END]", 1

@@ -88,7 +88,8 @@ class MistralFormat(NativeFormat):
     def image_tokens(self, width: int, height: int, detail: str | None = None) -> int | None:
         if not self._mistral.image_roles:
             return None
-        return sum(times for _, times in self._mistral.image_runs(width, height))
+        rows, columns = self._mistral.image_grid(width, height)
+        return rows * (columns + 1)
 
     def _corrected(self, conversation: Conversation) -> tuple[Conversation, list[str]]:
         conversation, notes = with_valid_ids(conversation, self._version)

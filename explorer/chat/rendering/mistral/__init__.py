@@ -17,9 +17,7 @@ from explorer.chat.conversation import (
     is_text,
     text_of,
 )
-from explorer.chat.images import bounded
-from explorer.chat.images.grids import within_side
-from explorer.chat.images.rules import pixtral_rows
+from explorer.chat.images.grids import Grid, within_side
 from explorer.chat.rendered import Control, Rendered
 from explorer.chat.rendering.mistral.files import MistralSettings
 from explorer.chat.rendering.mistral.validation import refuse, role_of
@@ -57,9 +55,9 @@ class MistralRenderer:
             return ()
         return ("user", "tool") if self.settings.version >= 15 else ("user",)
 
-    def image_runs(self, width: int, height: int) -> list[tuple[str, int]]:
+    def image_grid(self, width: int, height: int) -> Grid:
         assert self.settings.image_sizes
-        return bounded(pixtral_rows(within_side(width, height, *self.settings.image_sizes, rounds=True)))
+        return within_side(width, height, *self.settings.image_sizes, rounds=True)
 
     def _pieces(self, conversation: Conversation) -> Pieces:
         version, turns = self.settings.version, self._turns(conversation.messages)
@@ -229,8 +227,10 @@ class MistralRenderer:
             elif "thinking" in chunk:
                 yield from _between("THINK", [chunk["thinking"]])
             else:
-                runs = self.image_runs(chunk["width"], chunk["height"])
-                yield from (Control(token, times, chunk["place"]) for token, times in runs)
+                rows, columns = self.image_grid(chunk["width"], chunk["height"])
+                row = Control("[IMG]", columns, chunk["place"])
+                yield from [row, Control("[IMG_BREAK]", 1, chunk["place"])] * (rows - 1)
+                yield from (row, Control("[IMG_END]", 1, chunk["place"]))
 
 
 def _between(tag: str, pieces: Pieces) -> Pieces:
