@@ -6,13 +6,13 @@ from fnmatch import fnmatchcase
 from functools import partial
 
 from explorer.core.errors import ExplorerError
-from explorer.core.info import StopTokens
+from explorer.core.info import NativeChat, StopTokens
 from explorer.core.tokenizer import Tokenizer
-from explorer.formats import claude, gemini, gguf, refusals, tokenizer_json
+from explorer.formats import claude, gemini, gguf, refusals, rwkv, tokenizer_json
 from explorer.formats.sentencepiece import model_file
 from explorer.formats.tiktoken import rank_file, tekken
 from explorer.formats.transformers import vocab_files
-from explorer.formats.transformers.classes import class_of
+from explorer.formats.transformers.classes import TokenizerClass, class_of
 from explorer.formats.transformers.config import MODEL_CONFIG, TOKENIZER_CONFIG, ModelConfig
 from explorer.sources.files import Files
 from explorer.sources.hosted_models import ClaudeFiles, GeminiFiles
@@ -36,6 +36,7 @@ def _formats(split_pattern: str | None) -> list[FileFormat]:
         FileFormat(gguf.recognises, gguf.build),
         FileFormat(rank_file.recognises, partial(rank_file.build, split_pattern=split_pattern)),
         FileFormat(model_file.recognises, model_file.build),
+        FileFormat(rwkv.recognises, rwkv.build),
         FileFormat(vocab_files.recognises, vocab_files.build),
     ]
 
@@ -50,7 +51,10 @@ PREFERRED = (
     "sentencepiece*.model",
     "spm*.model",
     "source.spm",
+    "ice_text.model",
+    "tiktoken.model",
     "*.tiktoken",
+    "rwkv_vocab*.txt",
     "vocab.json",
     "vocab.txt",
 )
@@ -58,6 +62,8 @@ PREFERRED = (
 POSSIBLE = ("*.model", "*.spm", "*tokenizer*.json", "*vocab*.json", "encoder.json", "*vocab*.txt")
 MOST_TRIED = 8
 HEAD_BYTES = 4096
+#: By `model_type`: the models whose chat is code in deepseek-recipe, and their names there.
+DEEPSEEK_MODELS = {"deepseek_v4": "DeepSeek-V4-Pro", "deepseek_v41": "DeepSeek-V4.1-Flash"}
 
 
 def build(files: Files, *, split_pattern: str | None = None) -> Tokenizer:
@@ -73,6 +79,8 @@ def build(files: Files, *, split_pattern: str | None = None) -> Tokenizer:
         stop_tokens=tokenizer.info.stop_tokens or _stop_tokens(tokenizer, file),
         clean_up_tokenization_spaces=tokenizer.cleans_up_spaces,
     )
+    if info.model_type in DEEPSEEK_MODELS:
+        info = replace(info, native_chat=NativeChat("deepseek", DEEPSEEK_MODELS[info.model_type]))
     tokenizer = replace(tokenizer, info=info)
     return gemini.from_gemma(tokenizer, files) if isinstance(files, GeminiFiles) else tokenizer
 
@@ -99,7 +107,10 @@ def _choose(files: Files, formats: Sequence[FileFormat]) -> tuple[str, Builder]:
     tokenizer_class = class_of(ModelConfig(files))
     if tokenizer_class.refusal:
         raise refusals.unsupported_class(tokenizer_class, files)
-    if "tokenizer.json" not in files and (reading := tokenizer_class.vocab_files):
+    reading = tokenizer_class.vocab_files
+    if reading and reading.is_python:
+        return _own_vocabulary(files, tokenizer_class, reading.files[0]), vocab_files.build
+    if reading and "tokenizer.json" not in files:
         if not reading.files:
             return TOKENIZER_CONFIG if TOKENIZER_CONFIG in files else MODEL_CONFIG, vocab_files.build
         preferred = [file for file in reading.files[:1] if file in files] or preferred
@@ -114,6 +125,16 @@ def _choose(files: Files, formats: Sequence[FileFormat]) -> tuple[str, Builder]:
         raise refusals.unrecognised(candidates[0], _head(files, candidates[0]))
     named = f"names {tokenizer_class.full_name} but has no vocabulary" if tokenizer_class.name else "holds no tokenizer"
     raise ExplorerError(f"{files.name} {named}. {refusals.OPEN_INSTEAD}")
+
+
+def _own_vocabulary(files: Files, tokenizer_class: TokenizerClass, file: str) -> str:
+    """The file that a Python class reads. transformers 5 saves RoFormer's vocabulary only inside a tokenizer.json."""
+    if file in files:
+        return file
+    if "tokenizer.json" in files and tokenizer_class.name == "RoFormer":
+        return "tokenizer.json"
+    step = refusals.ALONE if "tokenizer.json" in files else "Open the model's whole folder."
+    raise ExplorerError(f"{files.name} lacks {file}, which its {tokenizer_class.full_name} reads. {step}")
 
 
 def _matching(files: Files, patterns: tuple[str, ...]) -> list[str]:

@@ -7,6 +7,7 @@ from explorer.formats.transformers.classes import TokenizerClass
 from explorer.sources.files import Files
 
 OPEN_INSTEAD = "Open the model's tokenizer.json, tokenizer.model, vocab.txt or GGUF file."
+ALONE = "To see what its tokenizer.json does alone, open that file."
 PICKLE = "is a pickle, which can run code, so it is never opened. "
 PICKLE += "Load it where you trust it, save it with save_pretrained, and open that folder."
 
@@ -41,7 +42,7 @@ def unrecognised(file: str, head: bytes) -> ExplorerError:
 def unsupported_class(tokenizer_class: TokenizerClass, files: Files) -> ExplorerError:
     reason = tokenizer_class.refusal or "keeps its rules in Python code, which is never run"
     step = (
-        "To see what its tokenizer.json does alone, open that file."
+        ALONE
         if "tokenizer.json" in files
         else "Use it through transformers, or open a copy of the model that has a tokenizer.json."
     )

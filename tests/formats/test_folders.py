@@ -169,9 +169,8 @@ def test_a_broken_file_is_explained(load, name, content, words):
 @pytest.mark.parametrize(
     ("name", "files", "words"),
     [
-        ("BertJapaneseTokenizer", older.wordpiece(), "MeCab"),
-        ("XLMTokenizer", older.word_ends(), "Moses"),
-        ("RoFormerTokenizerFast", {"tokenizer.json": tiny.wordpiece()}, "jieba.*open that file"),
+        ("TransfoXLTokenizer", older.word_ends(), "Moses"),
+        ("CpmTokenizerFast", {"tokenizer.json": tiny.wordpiece()}, "jieba.*open that file"),
         ("OwnTokenizer", older.wordpiece(), "OwnTokenizer keeps its rules in Python code"),
         ("BertTokenizer", {}, "names BertTokenizer but has no vocabulary"),
         ("BertTokenizer", older.byte_bpe(), "reads vocab.txt"),
@@ -187,7 +186,7 @@ def test_what_cannot_be_exact_is_refused_by_name(tmp_path, name, files, words):
 
 
 def test_the_tokenizer_json_of_a_refused_class_opens_on_its_own_with_a_note(tmp_path):
-    older.write(tmp_path, {"tokenizer.json": tiny.wordpiece()}, tokenizer_class="RoFormerTokenizer")
+    older.write(tmp_path, {"tokenizer.json": tiny.wordpiece()}, tokenizer_class="CpmTokenizer")
     assert "jieba" in explorer.load(tmp_path / "tokenizer.json").info.notes[0]
 
 

@@ -218,11 +218,10 @@ def test_chatglms_tokens_stay_special_whatever_its_config_says(tmp_path):
 @pytest.mark.parametrize(
     ("name", "settings", "message"),
     [
-        ("Baichuan", {}, "BaichuanTokenizer"),
+        ("Own", {}, "OwnTokenizer"),
         ("Cpm", {}, "jieba"),
-        ("DebertaV2", {"split_by_punct": True}, "split_by_punct"),
         ("SpeechT5", {"normalize": True}, "numbers"),
-        ("ChatGLM", {"num_image_tokens": 0}, "first ChatGLM"),
+        ("ChatGLM", {"num_image_tokens": 0}, "inserts .*gMASK.*, which its vocabulary lacks"),
         ("MBart", {"src_lang": "xx_XX"}, "xx_XX"),
         ("PLBart", {"language_codes": "all"}, "base or multi"),
         ("T5", {"extra_ids": 10**9}, "limit"),
@@ -239,9 +238,9 @@ def test_a_bos_token_of_null_inserts_nothing_as_in_transformers(tmp_path):
 
 
 def test_the_model_of_a_refused_class_opens_by_its_own_name(tmp_path):
-    tokenizer = explorer.load(write_class(tmp_path, "Baichuan", "plain", LLAMA, {}) / LLAMA)
+    tokenizer = explorer.load(write_class(tmp_path, "Own", "plain", LLAMA, {}) / LLAMA)
     assert tokenizer.encode("the").tokens == ["▁the"]
-    assert "BaichuanTokenizer" in tokenizer.info.notes[0]
+    assert "OwnTokenizer" in tokenizer.info.notes[0]
 
 
 def test_a_token_that_only_a_class_could_place_makes_the_ids_a_stated_guess(tmp_path):

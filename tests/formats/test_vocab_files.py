@@ -66,7 +66,9 @@ def files_for(family):
 def configs():
     """Each class with no settings, and each that is not another's twin with every setting changed and tokens added."""
     seen = []
-    for name in sorted({name for name, row in CLASSES.items() if row.vocab_files} - OWN_TESTS):
+    for name in sorted(
+        {name for name, row in CLASSES.items() if row.vocab_files and not row.vocab_files.is_python} - OWN_TESTS
+    ):
         files, plain = files_for(name), {"tokenizer_class": f"{name}Tokenizer", "tags_dict": {}}
         yield name, files, plain
         if any(CLASSES[name].vocab_files is each for each in seen):

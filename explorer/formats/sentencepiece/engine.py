@@ -1,6 +1,7 @@
 """The engine for a SentencePiece model, with what a model's class puts around it: other ids, added tokens, casing."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from explorer.core.backend.spec import Spec
 from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
 from explorer.core.vocabulary import BYTE_TOKEN, Ints, Notation, Vocabulary, edges_of
+from explorer.formats.segmented.segmenters import cut_at_punctuation
 from explorer.formats.sentencepiece.pieces import USER_DEFINED
 from explorer.formats.sentencepiece.setup import ClassSetup, caveat, nearest_spec
 
@@ -81,7 +83,9 @@ class SentencePieceEngine(ClassSetup, Engine):
             # A model that trims spaces would lose one that follows an added token.
             is_start = not stretches or (self.pieces.trims_spaces and found[:1].isspace())
             add_space = self.space_before == "always" or (self.space_before == "first" and is_start)
-            stretches.append(Stretch(found, add_space=add_space))
+            found = _rewritten(found, self.aliases)
+            texts = cut_at_punctuation(found) if self.isolates_punctuation else [found]
+            stretches += [Stretch(each, add_space=add_space) for each in texts]
         return stretches
 
     def _find_added(self, text: str, split_special_tokens: bool) -> list[str | int]:
@@ -122,12 +126,16 @@ class SentencePieceEngine(ClassSetup, Engine):
             if self.has_dictionary:
                 text = text.replace("▁", " ") if guard else text.replace("▁", " ").removeprefix(" ")
             texts.append(text)
-        return "".join(texts)
+        return _rewritten("".join(texts), self._meanings)
+
+    @cached_property
+    def _meanings(self) -> dict[str, str]:
+        return {alias: text for text, alias in self.aliases.items()}
 
     def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream:
         stretches = self._stretches(text, split_special_tokens)
         texts = [self.pieces.normalize(text, add_space) if n is None else text for text, n, add_space in stretches]
-        chunks = [each.replace(self.pieces.space, " ").encode() for each in texts]
+        chunks = [_rewritten(each, self._meanings).replace(self.pieces.space, " ").encode() for each in texts]
         data, edges = b"".join(chunks), edges_of(np.array([len(chunk) for chunk in chunks], np.int64))
         added = [index for index, stretch in enumerate(stretches) if stretch.token_id is not None]
         starts = np.zeros(len(data) + 1, bool)
@@ -187,4 +195,18 @@ class SentencePieceEngine(ClassSetup, Engine):
             for token_id in (*own, *self.untyped_ids)
         }
         notation = Notation(byte_fallback=self.pieces.byte_fallback, space_mark=self.pieces.space.strip())
-        return Vocabulary(self.spellings, notation, added={**added, **self.added_tokens}, unknown_id=self.unknown_id)
+        return Vocabulary(
+            self.spellings,
+            notation,
+            added={**added, **self.added_tokens},
+            unknown_id=self.unknown_id,
+            stands_for={self._ids[alias]: text for alias, text in self._meanings.items() if alias in self._ids},
+        )
+
+
+def _rewritten(text: str, replacements: Mapping[str, str]) -> str:
+    """From the left, and the longest first."""
+    if not replacements:
+        return text
+    pattern = "|".join(map(re.escape, sorted(replacements, key=len, reverse=True)))
+    return re.sub(pattern, lambda match: replacements[match[0]], text)

@@ -40,7 +40,7 @@ def assemble(files: Files, file: str) -> Tokenizer:
         if not files.chosen:
             raise ExplorerError(f"{unsupported_class(tokenizer_class, files)} Or open {file} for its own ids.")
         notes.append(f"These are the ids of {file}, without whatever {tokenizer_class.full_name}'s code does to them.")
-    default_roles = tokenizer_class.roles if class_rules else pieces.roles
+    default_roles = {**tokenizer_class.roles, **rules.roles} if class_rules else pieces.roles
     roles = config.roles(default_roles)
 
     spellings, piece_ids = _lay_out(pieces, rules, files)
@@ -55,15 +55,18 @@ def assemble(files: Files, file: str) -> Tokenizer:
             f"The configs name no class to follow, and a token that {file} lacks, {lacking[0][:60]!r}. These are that "
             "file's own ids, which the model may number otherwise. Open its tokenizer.json, if it has one."
         )
+    untyped = set(rules.untyped)
     engine = SentencePieceEngine(
         pieces,
         spellings,
         piece_ids,
         _space_before(pieces, rules, config),
-        untyped_ids=[spellings.index(token) for token in rules.untyped if token in spellings],
+        untyped_ids=frozenset(token_id for token_id, token in enumerate(spellings) if token in untyped),
         steps=rules.steps,
         has_dictionary=bool(rules.dictionary),
         has_target_codes=rules.has_target_codes,
+        isolates_punctuation=rules.isolates_punctuation,
+        aliases=rules.aliases,
         names_unknown=class_rules is not None,
     )
     controls = [token for token in pieces.of_type(CONTROL, UNKNOWN) if engine.token_id(token) is not None]

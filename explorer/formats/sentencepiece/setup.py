@@ -36,13 +36,17 @@ class ClassSetup:
     space_before: Literal["always", "first", "never"]
     added_tokens: Mapping[int, AddedToken] = field(default_factory=dict)
     #: Special tokens that no text yields, such as ChatGLM's `eop`, which is also inside "people".
-    untyped_ids: Sequence[int] = ()
+    untyped_ids: frozenset[int] = frozenset()
     #: What the class does to text before the model's own normalization.
     steps: Sequence[Step] = ()
     #: Whether the ids come from a dictionary apart from the model, which may know what the model doesn't.
     has_dictionary: bool = False
     #: Whether a text that starts like `>>fr<<` starts with one token, as in Marian.
     has_target_codes: bool = False
+    #: Whether each punctuation mark, and what lies between two, is a text of its own, as by DeBERTa's `split_by_punct`.
+    isolates_punctuation: bool = False
+    #: Texts that are written otherwise for the model, as the first ChatGLM writes a newline `<n>`.
+    aliases: Mapping[str, str] = field(default_factory=dict)
     #: SentencePiece decodes its unknown token as " ⁇ ", and transformers by its name.
     names_unknown: bool = False
 
@@ -58,6 +62,8 @@ def nearest_spec(setup: ClassSetup) -> Spec:
     # As added tokens, user-defined pieces would each be followed by an extra space.
     if whole := _whole_words(pieces):
         splits.append(split_step(RustRegex("|".join(map(literal, sorted(whole, key=len, reverse=True))))))
+    if setup.isolates_punctuation:
+        splits += [{"type": "Punctuation", "behavior": "Isolated"}, metaspace_step(pieces.space, "always")]
     if pieces.word_split:
         splits.append(pieces.word_split)
     strips_first = setup.space_before != "never" and not pieces.space_follows
@@ -77,6 +83,8 @@ def caveat(setup: ClassSetup) -> str | None:
         return "SentencePiece breaks ties between equally likely cuts, as in a row of dashes, in a way of its own."
     faults = {
         "its own table of character replacements": pieces.charsmap,
+        "a new text after each punctuation mark": setup.isolates_punctuation,
+        "pieces that stand for whitespace": setup.aliases,
         "user-defined pieces": _whole_words(pieces),
         "a space before only the first stretch of text": setup.space_before == "first",
         "ids from a separate dictionary": setup.has_dictionary,
@@ -119,6 +127,8 @@ def _bpe(setup: ClassSetup) -> Model:
 
 def _normalizer(setup: ClassSetup) -> Steps:
     pieces, steps = setup.pieces, list(setup.steps)
+    for text in sorted(setup.aliases, key=len, reverse=True):
+        steps.append(replace_step(text, setup.aliases[text], literal=True))
     if pieces.charsmap:
         steps.append(charsmap_step(pieces.charsmap))
     if pieces.trims_spaces:

@@ -23,7 +23,10 @@ from explorer.core.frame import Frame
 from explorer.core.info import Info, NativeChat
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats.tiktoken import bpe, split_patterns
+from explorer.formats.transformers import layouts
+from explorer.formats.transformers.classes import class_of
 from explorer.formats.transformers.config import ModelConfig
+from explorer.formats.transformers.layouts import Layout, frame_of
 from explorer.formats.transformers.model_info import model_info
 from explorer.sources import openai
 from explorer.sources.files import Files
@@ -40,6 +43,8 @@ class Scheme:
     roles: Mapping[str, str] = field(default_factory=dict)
     adds_bos: bool = False
     composes: bool = False
+    #: What is inserted, where the class ignores `add_bos_token` and `add_eos_token`.
+    layout: Layout | None = None
 
 
 def _named(start: int, *names: str) -> dict[int, str]:
@@ -106,6 +111,11 @@ SCHEMES = {
         composes=True,
     ),
 }
+GLM4_SPECIALS = (
+    "<|endoftext|> [MASK] [gMASK] [sMASK] <sop> <eop> <|system|> <|user|> <|assistant|> <|observation|> "
+    "<|begin_of_image|> <|end_of_image|> <|begin_of_video|> <|end_of_video|>"
+)
+KIMI_RESERVED = 256
 TRIAL_TEXT = "It's  12345 Words_and (marks)!\r\n\t né e\u0301 你好 🦊 \0 "
 
 
@@ -116,8 +126,11 @@ def recognises(head: bytes) -> bool:
 
 def build(files: Files, file: str, *, split_pattern: str | None = None) -> Tokenizer:
     words = files.read(file).removeprefix(codecs.BOM_UTF8).split()
-    name, scheme = _recognise(words, file)
     config, notes = ModelConfig(files), list[str]()
+    name, scheme = _recognise(words, file)
+    is_known_file = scheme is not None
+    if not is_known_file:
+        name, scheme = _by_class(config, file, len(words) // 2)
     if split_pattern:
         notes += _check_pattern(split_pattern)
         if scheme and scheme.pattern != split_pattern:
@@ -143,7 +156,7 @@ def build(files: Files, file: str, *, split_pattern: str | None = None) -> Token
         spec = spec.with_added_tokens(token for _, token in config.declared_tokens)
         return replace(spec, normalizer=({"type": "NFC"},)) if scheme.composes else spec
 
-    engine = bpe.cached_engine(make, name if name and not (split_pattern or declared) else None, adapt)
+    engine = bpe.cached_engine(make, name if is_known_file and not (split_pattern or declared) else None, adapt)
     roles = {role: token for role, token in scheme.roles.items() if token in specials}
 
     def inserted(end: str, default: bool) -> list[int]:
@@ -160,6 +173,8 @@ def build(files: Files, file: str, *, split_pattern: str | None = None) -> Token
         notes=notes,
         native_chat=native_chat,
     )
+    if scheme.layout:
+        return Tokenizer(engine, frame_of(scheme.layout, info.special_tokens, engine), info)
     return Tokenizer(engine, Frame.around(inserted("bos", scheme.adds_bos), inserted("eos", False)), info)
 
 
@@ -190,6 +205,22 @@ def _recognise(words: Sequence[bytes], file: str) -> tuple[str, Scheme | None]:
         return "", None
     name = stem if (stem := PurePosixPath(file).stem.lower()) in names else names[0]
     return name, SCHEMES[name]
+
+
+def _by_class(config: ModelConfig, file: str, size: int) -> tuple[str, Scheme | None]:
+    """These makers publish a new file with each model, and their special tokens follow its `size` ranks."""
+    name = class_of(config).name
+    if name == "ChatGLM4":
+        specials = dict(enumerate(GLM4_SPECIALS.split(), size))
+        roles = {"eos_token": "<|endoftext|>", "pad_token": "<|endoftext|>"}
+        layout = "[gMASK] <sop> A", "[gMASK] <sop> A B"
+        return "GLM-4", Scheme(split_patterns.LLAMA3, specials=specials, roles=roles, layout=layout)
+    # Others have given a class this name too, but read another file.
+    if name == "TikToken" and file == "tiktoken.model":
+        specials = {token_id: f"<|reserved_token_{token_id}|>" for token_id in range(size, size + KIMI_RESERVED)}
+        roles = {"bos_token": "[BOS]", "eos_token": "[EOS]"}
+        return "Kimi", Scheme(split_patterns.KIMI, specials=specials, roles=roles, layout=layouts.NOTHING)
+    return "", None
 
 
 def parse(words: Sequence[bytes], file: str) -> tuple[list[bytes], list[int]]:

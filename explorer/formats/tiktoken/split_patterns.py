@@ -17,6 +17,12 @@ LLAMA3 = rf"{_CONTRACTION}|{_LEAD}\p{{L}}+|\p{{N}}{{1,3}}|{_MARKS}[\r\n]*|{_SPAC
 QWEN = rf"{_CONTRACTION}|{_LEAD}\p{{L}}+|\p{{N}}|{_MARKS}[\r\n]*|{_SPACES}"
 O200K = rf"{_WORD}{_CONTRACTION}?|{_CAPITALS}{_CONTRACTION}?|\p{{N}}{{1,3}}|{_MARKS}[\r\n/]*|{_SPACES}"
 TEKKEN = rf"{_WORD}|{_CAPITALS}|\p{{N}}|{_MARKS}[\r\n/]*|{_SPACES}"
+_UPPER_NOT_HAN, _LOWER_NOT_HAN = (letters.replace("]", r"&&[^\p{Han}]]") for letters in (_UPPER, _LOWER))
+#: O200K with Chinese characters apart from all other letters.
+KIMI = (
+    rf"[\p{{Han}}]+|{_LEAD}{_UPPER_NOT_HAN}*{_LOWER_NOT_HAN}+{_CONTRACTION}?"
+    rf"|{_LEAD}{_UPPER_NOT_HAN}+{_LOWER_NOT_HAN}*{_CONTRACTION}?|\p{{N}}{{1,3}}|{_MARKS}[\r\n]*|{_SPACES}"
+)
 
 #: Patterns that leave no character unmatched.
-COMPLETE = {GPT2, LLAMA3, QWEN, O200K, TEKKEN}
+COMPLETE = {GPT2, LLAMA3, QWEN, O200K, TEKKEN, KIMI}

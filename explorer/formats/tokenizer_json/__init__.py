@@ -40,7 +40,8 @@ def build(files: Files, file: str) -> Tokenizer:
 
     notes = [*corrections, *parsed.notes, *misplaced(engine, [*parsed.numbered, *declared])]
     tokenizer_class = class_of(config)
-    if reason := tokenizer_class.refusal:
+    is_python = tokenizer_class.vocab_files and tokenizer_class.vocab_files.is_python
+    if reason := "cuts words in Python, as the whole folder shows" if is_python else tokenizer_class.refusal:
         notes.append(f"This is what {file} does alone. The model's {tokenizer_class.full_name} also {reason}.")
     roles = tokenizer_class.roles
     if parsed.pad_token:

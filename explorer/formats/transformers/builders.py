@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from explorer.core.backend.spec import Spec
 from explorer.core.backend.staged import engine_for
 from explorer.core.backend.steps import (
     Step,
@@ -39,11 +40,21 @@ class VocabFiles:
     flags: Mapping[str, Mapping[str, bool]] = field(default_factory=dict)
     #: Roles that only this class has.
     roles: Mapping[str, str] = field(default_factory=dict)
+    #: Its special tokens that have no role, where the files list none.
+    specials: tuple[str, ...] = ()
     #: The context length where the files give none.
     length: int | None = None
+    #: The default of `clean_up_tokenization_spaces`.
+    cleans_up_spaces: bool = False
+    #: A class that cuts words in Python reads these files even if there is a tokenizer.json.
+    is_python: bool = False
 
 
-def wordpiece(given: Materials, *, clean: bool = True) -> Engine:
+def wordpiece(given: Materials) -> Engine:
+    return engine_for(wordpiece_spec(given))
+
+
+def wordpiece_spec(given: Materials, *, clean: bool = True) -> Spec:
     config = given.config
     lowercase = config.setting("do_lower_case", bool, True)
     model = {
@@ -59,11 +70,11 @@ def wordpiece(given: Materials, *, clean: bool = True) -> Engine:
         clean=clean,
     )
     decoder = {"type": "WordPiece", "prefix": "##", "cleanup": True}
-    return engine_for(given.spec(model, normalizer=[normalizer], pre_tokenizer=[BERT_WORDS], decoder=[decoder]))
+    return given.spec(model, normalizer=[normalizer], pre_tokenizer=[BERT_WORDS], decoder=[decoder])
 
 
 def funnel(given: Materials) -> Engine:
-    return wordpiece(given, clean=given.config.setting("clean_text", bool, True))
+    return engine_for(wordpiece_spec(given, clean=given.config.setting("clean_text", bool, True)))
 
 
 def byte_level(*splits: Step, nfc: bool = False, prefix_space: bool = False, use_regex: bool = True) -> Maker:
@@ -111,6 +122,8 @@ def splinter_layout(config: ModelConfig) -> Layout:
 
 
 LINES, CHARACTERS, MERGES = ("vocab.txt",), ("vocab.json",), ("vocab.json", "merges.txt")
+#: fairseq's dictionary, with a count after each token, and fastBPE's merges.
+COUNTS = ("vocab.txt", "bpe.codes")
 DIGITS: Step = {"type": "Digits", "individual_digits": True}
 #: The mask takes the space before it, as the word that it hides would.
 SPACED_MASK = {"mask_token": {"lstrip": True}}

@@ -7,7 +7,7 @@ from functools import partial
 from explorer.core.backend.spec import Spec
 from explorer.core.backend.steps import split_step
 from explorer.formats.tiktoken.split_patterns import QWEN
-from explorer.formats.transformers import builders, characters, layouts, whisper
+from explorer.formats.transformers import builders, characters, layouts, python_classes, whisper
 from explorer.formats.transformers import sentencepiece_rules as rules
 from explorer.formats.transformers.builders import (
     CHARACTERS,
@@ -81,10 +81,10 @@ BERT_TOKENS = "- - [UNK] [SEP] [PAD] [CLS] [MASK]"
 ALBERT_TOKENS = "[CLS] [SEP] <unk> [SEP] <pad> [CLS] [MASK]"
 T5_TOKENS = "- </s> <unk> - <pad> - -"
 GPT2_TOKENS = "<|endoftext|> <|endoftext|> <|endoftext|> - - - -"
+XLM_TOKENS = "<s> - <unk> </s> <pad> </s> <special1>"
 PLAIN_TOKENS = "<s> </s> <unk> - <pad> - -"
 
 MOSES = "cuts words with Moses"
-MECAB = "cuts words with MeCab, Sudachi or Juman++"
 JIEBA = "cuts words with jieba"
 PHONEMES = "turns text into phonemes with a separate program"
 NOT_TEXT = "takes a table or music, not a text"
@@ -99,6 +99,10 @@ ROBERTA = partial(TokenizerClass, tokens=ROBERTA_TOKENS, vocab_files=VocabFiles(
 
 _ROWS = (
     TokenizerClass("Albert", "albert yoso", tokens=ALBERT_TOKENS, sentencepiece=rules.albert),
+    *(
+        TokenizerClass(name, tokens="<s> </s> <unk> - - - -", sentencepiece=SentencePieceRules(adds_bos=True))
+        for name in ("BaiChuan", "Baichuan")
+    ),
     ROBERTA("Bart", "florence2"),
     TokenizerClass(
         "Barthez",
@@ -122,15 +126,15 @@ _ROWS = (
         tokens="<s> </s> <unk> <::::> <pad> - -",
         sentencepiece=SentencePieceRules(layouts.NOTHING),
     ),
-    TokenizerClass("BertJapanese", "bert-japanese", refusal=MECAB),
-    TokenizerClass("Bertweet", "bertweet"),
+    TokenizerClass("BertJapanese", "bert-japanese", tokens=BERT_TOKENS, vocab_files=python_classes.BERT_JAPANESE),
+    TokenizerClass("Bertweet", "bertweet", tokens=ROBERTA_TOKENS, vocab_files=python_classes.BERTWEET),
     TokenizerClass(
         "BigBird",
         "big_bird",
         tokens="<s> </s> <unk> [SEP] <pad> [CLS] [MASK]",
         sentencepiece=SentencePieceRules(layouts.BERT),
     ),
-    TokenizerClass("BioGpt", "biogpt", refusal=MOSES),
+    TokenizerClass("BioGpt", "biogpt", tokens="<s> </s> <unk> </s> <pad> - -", vocab_files=python_classes.BIOGPT),
     TokenizerClass(
         "Blenderbot",
         "blenderbot",
@@ -153,6 +157,7 @@ _ROWS = (
         vocab_files=VocabFiles((), characters.canine, layouts.ONE_TYPE, length=2048),
     ),
     TokenizerClass("ChatGLM", tokens="- </s> <unk> - <unk> - -", sentencepiece=rules.chatglm, pads_left=True),
+    TokenizerClass("ChatGLM4", pads_left=True),
     TokenizerClass(
         "CLIP",
         "aimv2 clip clipseg groupvit omdet-turbo oneformer owlv2 owlvit sam3 sam3_video xclip",
@@ -174,7 +179,7 @@ _ROWS = (
     BERT("ConvBert"),
     TokenizerClass("Cpm", "cpm", refusal=JIEBA),
     TokenizerClass("CpmAnt", "cpmant", refusal=JIEBA),
-    TokenizerClass("CTRL", "ctrl"),
+    TokenizerClass("CTRL", "ctrl", tokens="- - <unk> - - - -", vocab_files=python_classes.CTRL),
     TokenizerClass(
         "Deberta",
         "deberta",
@@ -202,9 +207,15 @@ _ROWS = (
     ),
     TokenizerClass("Esmc", "esmc esmfold2", tokens="- <eos> <unk> - <pad> <cls> <mask>"),
     TokenizerClass("FastSpeech2Conformer", "fastspeech2_conformer", refusal=PHONEMES),
-    TokenizerClass("Flaubert", "flaubert", refusal=MOSES),
+    TokenizerClass("Flaubert", "flaubert", tokens=XLM_TOKENS, vocab_files=python_classes.FLAUBERT),
     TokenizerClass("FNet", "fnet", tokens=ALBERT_TOKENS, sentencepiece=rules.albert, remark=LOSES_FRAME),
-    TokenizerClass("FSMT", "fsmt", refusal=MOSES),
+    TokenizerClass(
+        "FSMT",
+        "fsmt",
+        tokens="<s> - <unk> </s> <pad> - -",
+        vocab_files=python_classes.FSMT,
+        remark="These are the ids of the source language. transformers decodes by vocab-tgt.json, which may differ.",
+    ),
     TokenizerClass(
         "Funnel",
         "funnel",
@@ -240,6 +251,10 @@ _ROWS = (
         "herbert",
         tokens="- - <unk> </s> <pad> <s> <mask>",
         vocab_files=VocabFiles(MERGES, builders.whole_words(lowercase=False), layouts.BERT),
+    ),
+    *(
+        TokenizerClass(name, tokens="<s> </s> <unk> - </s> - -", sentencepiece=rules.internlm)
+        for name in ("InternLM", "InternLM2")
     ),
     TokenizerClass("Lasr", "lasr_ctc lasr_encoder", tokens=T5_TOKENS, sentencepiece=partial(rules.t5, order=1)),
     BERT("LayoutLM"),
@@ -330,10 +345,12 @@ _ROWS = (
         tokens="[BOS] [EOS] - [SEP] [PAD] [CLS] [MASK]",
         vocab_files=VocabFiles((), characters.perceiver, layouts.BERT, length=2048),
     ),
-    TokenizerClass("Phobert", "phobert"),
+    TokenizerClass("Phobert", "phobert", tokens=ROBERTA_TOKENS, vocab_files=python_classes.PHOBERT),
     TokenizerClass("PLBart", "plbart", tokens=ROBERTA_TOKENS, sentencepiece=rules.plbart),
     TokenizerClass("Pop2Piano", refusal=NOT_TEXT),
-    TokenizerClass("ProphetNet", "prophetnet"),
+    TokenizerClass(
+        "ProphetNet", "prophetnet", tokens="- - [UNK] [SEP] [PAD] - [MASK]", vocab_files=python_classes.PROPHETNET
+    ),
     TokenizerClass(
         "Qwen2",
         "audioflamingo3 colqwen2 cosmos3_omni dots3_note fun_asr_nano hunyuan_vl internvl lighton_ocr "
@@ -360,7 +377,13 @@ _ROWS = (
         "Roberta", "bart bridgetower clap data2vec-text ibert lilt longformer mega mra roberta roberta-prelayernorm"
     ),
     TokenizerClass("RoCBert", "roc_bert", refusal=REWRITES),
-    TokenizerClass("RoFormer", "roformer", refusal=JIEBA),
+    TokenizerClass(
+        "RoFormer",
+        "roformer",
+        tokens=BERT_TOKENS,
+        vocab_files=python_classes.ROFORMER,
+        remark="RoFormer was trained on whole words. From a vocab.txt, transformers 5.27 cuts them into characters.",
+    ),
     TokenizerClass(
         "SeamlessM4T",
         "seamless_m4t seamless_m4t_v2",
@@ -410,7 +433,7 @@ _ROWS = (
     TokenizerClass(
         "XGLM", "xglm", tokens="<s> </s> <unk> </s> <pad> <s> -", sentencepiece=rules.XGLM, remark=LOSES_ORDER
     ),
-    TokenizerClass("XLM", "xlm", refusal=MOSES),
+    TokenizerClass("XLM", "xlm", tokens=XLM_TOKENS, vocab_files=python_classes.XLM),
     TokenizerClass(
         "XLMRoberta",
         "gte jina_embeddings_v3 metaclip_2 trocr xlm-roberta xmod",
@@ -419,6 +442,9 @@ _ROWS = (
     ),
     TokenizerClass(
         "XLNet", "xlnet", tokens="<s> </s> <unk> <sep> <pad> <cls> <mask>", sentencepiece=rules.xlnet, pads_left=True
+    ),
+    TokenizerClass(
+        "Yi", tokens="<|startoftext|> <|endoftext|> <unk> - <unk> - -", sentencepiece=SentencePieceRules(adds_bos=True)
     ),
 )
 CLASSES = {row.name: row for row in _ROWS}

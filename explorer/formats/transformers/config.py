@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from explorer.core.added_token import FLAGS, AddedToken, Declared
 from explorer.core.backend.parsing import token_id_of
@@ -40,6 +40,20 @@ class ModelConfig:
         """A value of tokenizer_config.json, checked to be of this type. Null counts as not given."""
         value = checked(self.tokenizer.get(name), kind, name, TOKENIZER_CONFIG)
         return default if value is None else value
+
+    def choice(self, name: str, choices: Sequence[str]) -> str:
+        """A setting that must be one of these. The first is the default."""
+        chosen = self.setting(name, str, choices[0])
+        if chosen not in choices:
+            raise ExplorerError(f"{name} in {TOKENIZER_CONFIG} is {chosen[:40]!r}. Set it to {' or '.join(choices)}.")
+        return chosen
+
+    def refuse(self, why: str) -> NoReturn:
+        """For a setting that can't be followed. `why` comes after "its"."""
+        raise ExplorerError(
+            f"{self.files.name} can't be tokenized exactly here: its {why}. "
+            "Use it through transformers, or open a copy of the model that has a tokenizer.json."
+        )
 
     @cached_property
     def model_type(self) -> str | None:

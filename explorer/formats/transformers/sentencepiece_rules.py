@@ -3,8 +3,7 @@
 import re
 import string
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NoReturn
+from dataclasses import dataclass, field, replace
 
 from explorer.core import limits
 from explorer.core.backend.steps import (
@@ -12,7 +11,6 @@ from explorer.core.backend.steps import (
     Step,
     replace_step,
 )
-from explorer.core.errors import ExplorerError
 from explorer.formats.transformers import language_codes as languages
 from explorer.formats.transformers import layouts
 from explorer.formats.transformers.config import TOKENIZER_CONFIG, ModelConfig
@@ -26,7 +24,7 @@ class SentencePieceRules:
     #: Special tokens that take the first ids, and those that follow the pieces.
     first: Sequence[str] = ()
     last: Sequence[str] = ()
-    #: Those of `last` that no text yields.
+    #: Those of them that no text yields.
     untyped: Sequence[str] = ()
     #: The file that gives the ids, in place of the model.
     dictionary: str | None = None
@@ -34,8 +32,13 @@ class SentencePieceRules:
     #: Whether the text after an added token gets the model's extra space too. None follows the setting `legacy`.
     spaces_each: bool | None = True
     has_target_codes: bool = False
+    isolates_punctuation: bool = False
+    #: Texts that the class writes otherwise for the model, and back again in decoding.
+    aliases: Mapping[str, str] = field(default_factory=dict)
     #: Whether BOS is inserted where the config doesn't say.
     adds_bos: bool = False
+    #: Roles that differ from the class's, where two models share its name.
+    roles: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
 
 
@@ -73,17 +76,7 @@ def _numbered(config: ModelConfig, setting: str, default: int) -> range:
 
 def _choice(config: ModelConfig, setting: str, choices: Mapping[str, str]) -> list[str]:
     """The words of the choice that a setting names. The first is the default."""
-    chosen = config.setting(setting, str, next(iter(choices)))
-    if chosen not in choices:
-        raise ExplorerError(f"{setting} in {TOKENIZER_CONFIG} is {chosen[:40]!r}. Set it to {' or '.join(choices)}.")
-    return choices[chosen].split()
-
-
-def _refuse(config: ModelConfig, why: str) -> NoReturn:
-    raise ExplorerError(
-        f"{config.files.name} can't be tokenized exactly here: its {why}. "
-        "Use it through transformers, or open a copy of the model that has a tokenizer.json."
-    )
+    return choices[config.choice(setting, list(choices))].split()
 
 
 def _translation(
@@ -152,14 +145,13 @@ def speech_to_text(config: ModelConfig) -> SentencePieceRules:
 
 
 def deberta(config: ModelConfig) -> SentencePieceRules:
-    if config.setting("split_by_punct", bool, False):
-        _refuse(config, "DebertaV2Tokenizer has split_by_punct set, and then cuts the text by rules of its own")
-    return SentencePieceRules(layouts.BERT, steps=_lowercase(config, False))
+    isolates = config.setting("split_by_punct", bool, False)
+    return SentencePieceRules(layouts.BERT, steps=_lowercase(config, False), isolates_punctuation=isolates)
 
 
 def speecht5(config: ModelConfig) -> SentencePieceRules:
     if config.setting("normalize", bool, False):
-        _refuse(config, "SpeechT5Tokenizer has normalize set, and then spells out numbers with its own Python code")
+        config.refuse("SpeechT5Tokenizer has normalize set, and then spells out numbers with its own Python code")
     return SentencePieceRules(layouts.EOS_ONCE)
 
 
@@ -179,13 +171,32 @@ def gpt_sw3(config: ModelConfig) -> SentencePieceRules:
 
 def chatglm(config: ModelConfig) -> SentencePieceRules:
     if "num_image_tokens" in config.tokenizer or "ice_text.model" in config.files:
-        _refuse(config, "ChatGLMTokenizer is the first ChatGLM's, which rewrites the text with its own Python code")
+        return _first_chatglm(config)
     is_second = "chatglm2" in config.setting("name_or_path", str, "").lower()
     return SentencePieceRules(
         ("[gMASK] sop A", "[gMASK] sop A B eos"),
         last=CHATGLM_MARKS + (() if is_second else CHATGLM_ROLES),
         untyped=("sop", "eop"),
     )
+
+
+def _first_chatglm(config: ModelConfig) -> SentencePieceRules:
+    images = [f"<image_{n}>" for n in _numbered(config, "num_image_tokens", 20_000)]
+    spaces = [replace_step(RustRegex(r"[\s\x1C-\x1F]+"), " "), replace_step(RustRegex(r"\A | \z"), "")]
+    return SentencePieceRules(
+        ("A [gMASK] bos", "A [gMASK] bos B eos"),
+        first=images,
+        untyped=images,
+        steps=[*(spaces if config.setting("remove_space", bool, False) else []), *_lowercase(config, False)],
+        aliases={"\n": "<n>", "\t": "<|tab|>"} | {" " * n: f"<|blank_{n}|>" for n in range(2, 81)},
+        roles={"bos_token": "<sop>", "eos_token": "<eop>", "pad_token": "<pad>", "mask_token": "[MASK]"},
+    )
+
+
+def internlm(config: ModelConfig) -> SentencePieceRules:
+    """Unlike Llama's class, it puts BOS and EOS around a pair only once."""
+    single, _ = layouts.as_configured(config, bos=True)
+    return SentencePieceRules((single, single.replace("A", "A B")))
 
 
 def albert(config: ModelConfig) -> SentencePieceRules:

@@ -1,15 +1,17 @@
 """Folders with no tokenizer.json: vocab.txt, vocab.json with or without merges.txt, or only a class's name."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from explorer.core.backend.parsing import token_id_of
+from explorer.core.added_token import AddedToken
+from explorer.core.backend.parsing import parse, token_id_of
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import BYTE_ALPHABET
-from explorer.formats.refusals import unsupported_class
-from explorer.formats.transformers.builders import WORD_END
+from explorer.formats.refusals import stand_in, unsupported_class
+from explorer.formats.transformers.builders import COUNTS, WORD_END, VocabFiles
 from explorer.formats.transformers.classes import class_of
 from explorer.formats.transformers.config import TOKENIZER_CONFIG, ModelConfig, misplaced
 from explorer.formats.transformers.layouts import frame_of
@@ -21,7 +23,10 @@ JSON_VOCABULARY = re.compile(
     rb'(\xef\xbb\xbf)?\s*\{\s*("(?:[^"\\]|\\.)*"\s*:\s*\{\s*)?"(?:[^"\\]|\\.)*"\s*:\s*\d+\s*[,}]'
 )
 LINES_VOCABULARY = re.compile(rb"(?:[^ \t\0\n]+[ \t\r]*\n){4}")
+COUNTS_VOCABULARY = re.compile(rb"(?:[^ \t\0\n]+ \d+\r?\n){4}")
 MERGES = "merges.txt"
+#: Files that are one of the two usual kinds under another name.
+USUAL_NAMES = {"vocab-src.json": "vocab.json", "prophetnet.tokenizer": "vocab.txt"}
 
 #: Without a config, the class is guessed from tokens that only its vocabulary has all of.
 GUESSES = {
@@ -39,7 +44,7 @@ GUESSES = {
 
 
 def recognises(head: bytes) -> bool:
-    return bool(JSON_VOCABULARY.match(head) or LINES_VOCABULARY.match(head))
+    return bool(JSON_VOCABULARY.match(head) or LINES_VOCABULARY.match(head) or COUNTS_VOCABULARY.match(head))
 
 
 def build(files: Files, file: str) -> Tokenizer:
@@ -49,18 +54,25 @@ def build(files: Files, file: str) -> Tokenizer:
     reading = tokenizer_class.vocab_files
     if tokenizer_class.name and not reading:
         raise unsupported_class(tokenizer_class, files)
-    vocab, kind = ({}, ()) if reading and not reading.files else _read_vocabulary(config, file)
+    vocab, kind = ({}, ()) if reading and not reading.files else _read_vocabulary(config, file, reading)
     if not reading:
         notes.append(_guess(config, vocab, kind, file))
         tokenizer_class = class_of(config)
         reading = tokenizer_class.vocab_files
         assert reading
-    if kind[:1] != reading.files[:1]:
+    if kind and kind[0] != USUAL_NAMES.get(reading.files[0], reading.files[0]):
         raise ExplorerError(f"{tokenizer_class.full_name} reads {' and '.join(reading.files)}, not {file}. Open that.")
 
     defaults = {**tokenizer_class.roles, **reading.roles}
     roles, declared = config.roles(defaults), config.declared(defaults, reading.flags)
-    merges = _read_merges(files, file) if MERGES in reading.files else None
+    if not config.extra_special_tokens:
+        known = {token.content for _, token in declared}
+        declared += [(None, AddedToken(token, special=True)) for token in reading.specials if token not in known]
+    if reading.files == COUNTS:
+        vocab = _read_counts(files, file, roles)
+    merges = None
+    if reading.files[1:]:
+        merges = _read_counted_merges(files, file, reading.files[1]) if reading.is_python else _read_merges(files, file)
     engine = reading.engine(Materials(config, roles, declared, vocab, merges))
     info = model_info(
         config,
@@ -73,18 +85,26 @@ def build(files: Files, file: str) -> Tokenizer:
         info = replace(
             info, context_length=reading.length, context_length_source=f"{tokenizer_class.full_name}'s default"
         )
+    if reading.cleans_up_spaces:
+        info = replace(info, clean_up_tokenization_spaces=config.setting("clean_up_tokenization_spaces", bool, True))
     layout = reading.layout(config) if callable(reading.layout) else reading.layout
     return Tokenizer(engine, frame_of(layout, roles, engine), info)
 
 
-def _read_vocabulary(config: ModelConfig, file: str) -> tuple[dict[str, int], tuple[str, ...]]:
+def _read_vocabulary(
+    config: ModelConfig, file: str, reading: VocabFiles | None
+) -> tuple[dict[str, int], tuple[str, ...]]:
     """The tokens' ids, and the usual names of files of this kind."""
     files = config.files
+    if file == "tokenizer.json" and reading and reading.is_python:
+        return parse(files.read(file), file).spec.model.tables()["vocab"], ("vocab.txt",)
     if not JSON_VOCABULARY.match(files.read(file)):
         # Not splitlines(): a token may be U+2028. As in the tokenizers library, a repeated token takes its last line.
         lines = files.text(file).removesuffix("\n").split("\n")
         token_id_of(len(lines), file)
-        return {line.rstrip(): token_id for token_id, line in enumerate(lines)}, ("vocab.txt",)
+        # The Python classes keep a token that is whitespace.
+        stripped = "\r" if reading and reading.is_python else None
+        return {line.rstrip(stripped): token_id for token_id, line in enumerate(lines)}, ("vocab.txt",)
     vocab: dict[str, Any] = files.json(file)
     if isinstance(next(iter(vocab.values())), dict):
         language = config.setting("target_lang", str, "")
@@ -112,6 +132,29 @@ def _read_merges(files: Files, beside: str) -> list[list[str]]:
                     f"Line {number:,} of {file} is not two tokens with a space between. Fetch it again."
                 )
     return merges
+
+
+def _read_counts(files: Files, file: str, roles: Mapping[str, str]) -> dict[str, int]:
+    """fairseq's dictionary: four special tokens that it doesn't list, and then a token and its count on each line."""
+    vocab = {roles.get(f"{role}_token", f"<{role}>"): n for n, role in enumerate(["bos", "pad", "eos", "unk"])}
+    for number, line in enumerate(files.text(file).rstrip().split("\n"), 1):
+        token, _, count = line.strip().rpartition(" ")
+        if not token or not count.isdecimal():
+            raise ExplorerError(f"Line {number:,} of {file} is not a token and its count. Fetch it again.")
+        if token in vocab:
+            raise ExplorerError(f"Line {number:,} of {file} repeats the token {token[:60]!r}. Fetch it again.")
+        vocab[token] = len(vocab)
+    return vocab
+
+
+def _read_counted_merges(files: Files, beside: str, file: str) -> list[list[str]]:
+    """fastBPE writes a count after each pair. A merge of whitespace, which no word holds, is passed over."""
+    if file not in files:
+        raise ExplorerError(f"{beside} needs its {file}, which isn't with it. Open the two together.")
+    if error := stand_in(file, files.read(file)):
+        raise error
+    lines = (line.split() for line in files.text(file).split("\n") if not line.startswith("#version"))
+    return [fields[:2] for fields in lines if len(fields) > 1]
 
 
 def _guess(config: ModelConfig, vocab: dict[str, int], kind: tuple[str, ...], file: str) -> str:

@@ -1,0 +1,1 @@
+"""Tokenizers whose words are cut in Python, as by Moses or MeCab, and then cut further by WordPiece or BPE."""
