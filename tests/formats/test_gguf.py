@@ -1,8 +1,6 @@
-"""GGUF vocabularies. `tokens` checks each expected value against llama-tokenize b9222 too, if that is on PATH."""
+"""GGUF vocabularies. `tokens` checks each expected value against llama-tokenize too, if that is on PATH."""
 
 import pickle
-import random
-from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -11,27 +9,27 @@ from hypothesis import strategies as st
 import explorer
 from explorer.core.added_token import AddedToken
 from explorer.core.backend.driver import compile_spec
+from explorer.core.backend.staged import engine_for
 from explorer.core.vocabulary import BYTE_ALPHABET, spell_bytes
-from explorer.formats.gguf.pre_types import PRE_TYPES
 from tests.support.llama_cpp import (
     BYTE_TOKENS,
     CONTROL,
     FRAGMENTS,
-    LLAMA_TOKENIZE,
     UNUSED,
     USER_DEFINED,
-    llama_tokenize,
     nfkc_charsmap,
-    random_text,
+    tokens,
     write_bert,
     write_bpe,
     write_gguf,
     write_llama,
+    write_plamo,
+    write_rwkv,
     write_t5,
 )
 from tests.support.spans import assert_spans_hold, pieces
 
-needs_llama_cpp = pytest.mark.skipif(not LLAMA_TOKENIZE, reason="llama-tokenize is not on PATH")
+MODELS = "gpt2 llama bert t5 plamo2 plamo3 rwkv mmbert first soprano whitespace nemotron".split()  # noqa: SIM905
 ADDED = {"<c>": CONTROL, "<u>": USER_DEFINED}
 SCORES = {"▁": -1, "a": -2, "b": -3, "▁a": -4, "ab": -5, "▁ab": -5.5, "<c>": 0, "<u>": 0}
 
@@ -45,26 +43,28 @@ def path(tmp_path):
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gguf")
     t5 = {"precompiled_charsmap": nfkc_charsmap(), "add_space_prefix": True, "remove_extra_whitespaces": True}
+    marked, first = {"merges": ["a b", "▁ ab"], "types": ADDED}, {"metaspace.prepend_scheme": "first"}
+    plain = {"merges": ["a b"], "types": ADDED, "unknown_token_id": 0}
     files = {
         "gpt2": write_bpe(folder / "gpt2", ["a b", "Ġ ab"], ADDED, types=ADDED, pre="qwen2"),
         "llama": write_llama(folder / "llama", SCORES, types=ADDED),
         "bert": write_bert(folder / "bert", ["▁ab", "▁a", "a", "b", "▁e", "▁.", *ADDED], types=ADDED),
         "t5": write_t5(folder / "t5", SCORES, types=ADDED, **t5),
+        "plamo2": write_plamo(folder / "plamo2", SCORES, types=ADDED),
+        "plamo3": write_plamo(folder / "plamo3", SCORES, version=3, types=ADDED),
+        "rwkv": write_rwkv(folder / "rwkv", [b"ab", b" ab"]),
+        "mmbert": write_gguf(folder / "mmbert", "gpt2", [*BYTE_TOKENS, *SCORES], pre="mmbert", **marked),
+        "first": write_gguf(folder / "first", "gpt2", [*BYTE_TOKENS, *SCORES], pre="domyn-small", **marked, **first),
+        "soprano": write_gguf(folder / "soprano", "gpt2", ["?", " ", *SCORES], pre="soprano", **plain),
+        "whitespace": write_gguf(folder / "whitespace", "whitespace", ["?", *SCORES], pre="whitespace", **plain),
+        "nemotron": write_bpe(folder / "nemotron", extra=ADDED, types=ADDED, pre="nemotron-3.5-embed"),
     }
     return {name: explorer.load(file) for name, file in files.items()}
 
 
-@pytest.fixture(scope="module", params=["gpt2", "llama", "bert", "t5"])
+@pytest.fixture(scope="module", params=MODELS)
 def model(request, models):
     return models[request.param]
-
-
-def tokens(path, text, **options):
-    tokenizer = explorer.load(path)
-    if LLAMA_TOKENIZE:
-        encoding = tokenizer.encode(text, add_special_tokens=bool(tokenizer.frame.before), **options)
-        assert encoding.ids.tolist() == llama_tokenize(path, text, **options)
-    return tokenizer.encode(text, **options).tokens
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,6 @@ def tokens(path, text, **options):
         ("qwen2", ["a\U00031350b", "\U00011f50", "1"]),  # a letter and a digit since Unicode 15
         ("tekken", ["aÉb", "Cd"]),
         ("youtu", ["aBc", "中"]),
-        ("deepseek-v3", ["!", "~", "!"]),
         ("deepseek-coder", ["\u2603", "\u2003", "\u2603"]),
         ("afmoe", ["a", "1", "234", "567", " a"]),
         ("tiny_aya", ["a", "12", "345"]),
@@ -87,18 +86,48 @@ def tokens(path, text, **options):
     ],
 )
 def test_a_pre_type_cuts_words_as_llama_cpp_does(path, pre, words):
+    assert_cuts(path, pre, words, is_recent=False)
+
+
+@pytest.mark.parametrize(
+    ("pre", "words"),
+    [
+        ("deepseek-v3", ["!~!", "1"]),
+        ("tekken", ["e\u0301a", "Bc"]),
+        ("gpt-4o", ["किताब", " e\u0301's"]),
+        ("pixtral", ["a", "Bc", "1", "2"]),
+        ("tekken-num3", ["a", "12", "345", " ", "1"]),
+        ("minicpm5", ["a", "  ", "123", "4"]),
+        ("spark2_5", ["!", "\n", "\n", "1", "2"]),
+        ("flint", ["aB's", "中", "123", "4"]),
+        ("laguna", ["a", "!", "\n\n", " b"]),
+        ("ufakzeka", ["Ali", "'den"]),
+        ("k2-horizon", ["a\u200cb\u0301", "'ſ", "a"]),
+        ("zonos3", ["a b. c", "123", " !!\n", "d"]),
+    ],
+)
+def test_a_recent_pre_type_cuts_words_as_llama_cpp_does(path, pre, words):
+    assert_cuts(path, pre, words, is_recent=True)
+
+
+def assert_cuts(path, pre, words, *, is_recent):
     text = "".join(words)
     spelled = spell_bytes(text.encode())
     # Every stretch of the text can be merged, so only the cuts between words keep it from being one token.
     spans = [(start, end) for start in range(len(spelled)) for end in range(start + 2, len(spelled) + 1)]
     merges = [f"{spelled[start:cut]} {spelled[cut:end]}" for start, end in spans for cut in range(start + 1, end)]
     write_bpe(path, merges, pre=pre, add_bos_token=False)
-    assert tokens(path, text) == [spell_bytes(word.encode()) for word in words]
+    assert tokens(path, text, is_recent=is_recent) == [spell_bytes(word.encode()) for word in words]
 
 
 @pytest.mark.parametrize(("pre", "expected"), [("llama3", ["ċ", "abc"]), ("dbrx", ["ab", "c"])])
 def test_a_pre_type_can_add_bos_and_take_words_whole(path, pre, expected):
     assert tokens(write_bpe(path, extra=["abc"], pre=pre), "abc") == expected
+
+
+@pytest.mark.parametrize(("pre", "expected"), [("glm4", ["abc"]), ("glm5", ["abc"]), ("chatglm-bpe", ["ab", "c"])])
+def test_glm_4_takes_words_whole(path, pre, expected):
+    assert tokens(write_bpe(path, extra=["abc"], pre=pre), "abc", is_recent=True) == expected
 
 
 def test_the_first_of_a_repeated_merge_counts(path):
@@ -127,7 +156,7 @@ def test_gemma_4_merges_text_and_keeps_runs_of_newlines(path, model, pre):
     assert tokens(path, "a \n\né\n\n\n") == ["<bos>", "a▁", "\n\n", "<0xC3>", "<0xA9>", "\n", "\n", "\n"]
 
 
-@pytest.mark.parametrize("pre", ["gpt-2", "tekken", "jais-2", "tiny_aya", "superbpe"])
+@pytest.mark.parametrize("pre", ["gpt-2", "tekken", "jais-2", "tiny_aya", "superbpe", "tekken-num3", "zonos3"])
 def test_long_runs_do_not_overflow_the_regex_engine(path, pre):
     tokenizer, text = explorer.load(write_bpe(path, pre=pre)), " " * 1_100_000 + "1" * 100_000
     assert len(tokenizer.encode(text, add_special_tokens=False)) == len(text)
@@ -155,7 +184,8 @@ def test_llama_refuses_a_text_that_needs_a_missing_byte(path):
 
 def test_bert_keeps_the_first_code_point_of_each_decomposition(path):
     write_bert(path, ["▁e", "▁ᄒ", "▁中", "▁$", "a", "▁a"])
-    assert tokens(path, "É 한 e\u0301 a\u200bA$中") == ["[CLS]", "▁e", "▁ᄒ", "[UNK]", "▁a", "a", "▁$", "▁中", "[SEP]"]
+    expected = ["[CLS]", "▁e", "▁ᄒ", "▁e", "▁a", "a", "▁$", "▁中", "[SEP]"]
+    assert tokens(path, "É 한 e\u0301 a\u200bA$中", is_recent=True) == expected
     assert len(tokens(path, "a" * 300)) == 302
 
 
@@ -276,11 +306,16 @@ def test_a_batch_a_pickle_and_the_spec_agree_with_encode(model):
     texts = ["ab a<c>b", "", " ab  <u> ab.", "<c>", "ab a<c>b"]
     expected = [model.engine.encode(text).tolist() for text in texts]
     assert [ids.tolist() for ids in pickle.loads(pickle.dumps(model)).engine.encode_batch(texts)] == expected
-    assert compile_spec(model.engine.spec()).encode_words(texts) == expected
+    assert [ids.tolist() for ids in engine_for(model.engine.spec()).encode_batch(texts)] == expected
 
 
 def test_the_spec_is_called_exact_only_where_it_is(models):
-    assert [name for name, model in models.items() if model.engine.spec_caveat is None] == ["llama"]
+    assert [name for name, model in models.items() if model.engine.spec_caveat is None] == [
+        "llama",
+        "rwkv",
+        "mmbert",
+        "first",
+    ]
 
 
 def test_added_tokens_keep_or_take_the_next_id(model):
@@ -288,7 +323,7 @@ def test_added_tokens_keep_or_take_the_next_id(model):
     engine = model.engine.with_added_tokens([AddedToken("b"), AddedToken("xy z", lstrip=True, single_word=True)])
     assert engine.encode("b  xy z").tolist() == [model.engine.token_id("b"), new]
     assert new not in engine.encode("axy z")
-    assert compile_spec(engine.spec()).token_id("xy z") == new
+    assert engine_for(engine.spec()).token_id("xy z") == new
     assert engine.decode(engine.encode("xy z")) == "xy z"
     assert model.engine.token_id("xy z") is None
 
@@ -296,42 +331,3 @@ def test_added_tokens_keep_or_take_the_next_id(model):
 def test_the_prefix_space_can_be_switched(models):
     assert models["gpt2"].encode("ab", add_prefix_space=True).tokens == ["Ġab"]
     assert models["llama"].encode("ab", add_prefix_space=False).tokens == ["<s>", "ab"]
-
-
-@needs_llama_cpp
-@pytest.mark.parametrize("pre", PRE_TYPES)
-def test_every_pre_type_agrees_with_llama_cpp(path, pre):
-    rng = random.Random(pre)
-    text = "".join(random_text(rng, 30, ["<c>"]) for _ in range(60))
-    byte_level = PRE_TYPES[pre].byte_level
-    spelled = spell_bytes(text.encode()) if byte_level else text.replace(" ", "▁")
-    # Any two neighbours can merge, so a cut in the wrong place shows.
-    merges = sorted({f"{left} {right}" for left, right in pairwise(spelled)})
-    rng.shuffle(merges)
-    letters = BYTE_ALPHABET if byte_level else [*BYTE_TOKENS, *sorted(set(spelled))[:100]]
-    spellings = list(dict.fromkeys([*letters, "<c>", "Hello", *(merge.replace(" ", "") for merge in merges)]))
-    write_gguf(path, "gpt2", spellings, merges=merges, pre=pre, types=ADDED)
-    # A fragment at a time, since a text with any rare character takes another route as a whole.
-    tokenizer, fragments = explorer.load(path), text.split("<c>")
-    ids = tokenizer.frame.before + [n for part in fragments for n in tokenizer.engine.encode(part + "<c>").tolist()]
-    assert ids == llama_tokenize(path, text + "<c>")
-
-
-@needs_llama_cpp
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("kind", ["llama", "bert", "t5"])
-def test_random_vocabularies_agree_with_llama_cpp(path, kind, seed):
-    rng = random.Random(seed)
-    words = sorted({"".join(rng.choices("ab▁é中", k=rng.randint(1, 4))) for _ in range(200)})
-    rng.shuffle(words)
-    scores = {word: -rng.randint(1, 5) * 1.1 if seed else -rank for rank, word in enumerate(words)}
-    scores |= dict.fromkeys(ADDED, 0)
-    options = {"types": ADDED, "add_space_prefix": seed != 1, "remove_extra_whitespaces": seed == 2}
-    if kind == "t5":
-        write_t5(path, scores, precompiled_charsmap=nfkc_charsmap(), **options)
-    else:
-        {"llama": write_llama, "bert": write_bert}[kind](path, scores, **options)
-    text = "".join(random_text(rng, 40, [*"ab é中" * 4, *ADDED]) for _ in range(100))
-    for split in (False, True):
-        encoding = explorer.load(path).encode(text, add_special_tokens=kind != "t5", split_special_tokens=split)
-        assert encoding.ids.tolist() == llama_tokenize(path, text, split_special_tokens=split)

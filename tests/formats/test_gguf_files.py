@@ -11,7 +11,17 @@ from explorer.core.errors import Truncated
 from explorer.formats import gguf
 from explorer.formats.gguf import header
 from explorer.sources.disk import DiskFiles
-from tests.support.llama_cpp import CONTROL, nfkc_charsmap, write_bert, write_bpe, write_gguf, write_llama, write_t5
+from tests.support.llama_cpp import (
+    CONTROL,
+    nfkc_charsmap,
+    write_bert,
+    write_bpe,
+    write_gguf,
+    write_llama,
+    write_plamo,
+    write_rwkv,
+    write_t5,
+)
 from tests.support.mock_hub import Huge
 
 
@@ -55,6 +65,32 @@ def test_a_file_with_no_pre_type_gets_the_default_and_says_so(path):
     tokenizer = explorer.load(write_bpe(path, ["3 4", "1 2"], pre=None))
     assert tokenizer.encode("1234").tokens == ["12", "3", "4"]
     assert "no tokenizer.ggml.pre" in tokenizer.info.notes[0]
+
+
+def test_an_unknown_key_gets_a_note(path):
+    [note] = explorer.load(write_bpe(path, **{"normalizer.nfkc": True, "suppress_tokens": [1]})).info.notes
+    assert "sets tokenizer.ggml.normalizer.nfkc, which llama.cpp" in note
+
+
+def test_the_name_of_a_built_in_template_is_no_template(path):
+    info = explorer.load(write_rwkv(path, [], values={"tokenizer.chat_template": "rwkv-world"})).info
+    assert info.chat_templates == {} and "rwkv-world" in info.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("extra", "options", "stops"),
+    [
+        (["<e>", "<|eot|>", "[e~[", "<|ifm|im_end|>", "<|user|>"], {}, ["<e>", "<|eot|>", "[e~[", "<|ifm|im_end|>"]),
+        (["<e>", "<|user|>"], {"pre": "flint"}, ["<e>", "<|user|>"]),
+        (["<e>", "</s>", "<|plamo:eos|>"], {}, ["<e>", "</s>"]),
+        (["<|plamo:eos|>", "</s>", "<|plamo:file_separator|>"], {}, ["<|plamo:eos|>", "<|plamo:file_separator|>"]),
+        (["<e>", "</s>", '<rfl:parameter name="'], {}, ["<e>"]),
+        (["<|return|>", "<|end|>", "<|call|>"], {}, ["<|return|>", "<|call|>"]),
+    ],
+)
+def test_the_stop_tokens_are_llama_cpps(path, extra, options, stops):
+    tokenizer = explorer.load(write_bpe(path, extra=extra, eos_token_id=256, **options))
+    assert [extra[token_id - 256] for token_id in tokenizer.info.stop_tokens.ids] == stops
 
 
 def test_only_the_header_is_read(path):
@@ -112,7 +148,11 @@ def test_an_absurd_header_is_refused_and_not_taken_for_a_short_one(path, data, m
 @pytest.mark.parametrize(
     ("write", "message"),
     [
-        (lambda path: write_gguf(path, "rwkv", ["a"]), "vocabulary model 'rwkv'"),
+        (lambda path: write_gguf(path, "test", ["a"]), "vocabulary model 'test'"),
+        (lambda path: write_gguf(path, "plamo2", ["a"]), "lacks the byte token <0x00>"),
+        (lambda path: write_gguf(path, "rwkv", ["A", r"\x41"]), "'A' twice"),
+        (lambda path: write_bpe(path, pre="soprano"), "no unknown token"),
+        (lambda path: write_bpe(path, **{"metaspace.prepend_scheme": "always"}), "prepend scheme 'always'"),
         (lambda path: write_bpe(path, pre="llama-9"), "pre-tokenizer type 'llama-9'"),
         (lambda path: write_gguf(path, "gpt2", ["a"]), "no merges"),
         (lambda path: write_gguf(path, "llama", ["a", "b", "a"]), "'a' twice"),
@@ -137,6 +177,8 @@ def test_what_cannot_be_exact_is_refused_by_name(path, write, message):
         lambda path: write_bpe(path, ["a b", "ab c"], ["<s>"], types={"<s>": CONTROL}, pre="llama3"),
         lambda path: write_llama(path, {"a": -1, "b": -2, "ab": -3, "▁": -4}),
         lambda path: write_bert(path, ["▁a", "b"]),
+        lambda path: write_rwkv(path, [b"ab"]),
+        lambda path: write_plamo(path, {"ab": -1}),
         lambda path: write_t5(path, {"a": -1, "▁": -2}, precompiled_charsmap=nfkc_charsmap()),
     ],
 )

@@ -3,10 +3,14 @@
 import json
 import shutil
 import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
 
 import gguf
 import numpy as np
 
+import explorer
 from explorer.core.vocabulary import BYTE_ALPHABET
 
 LLAMA_TOKENIZE = shutil.which("llama-tokenize")
@@ -57,6 +61,20 @@ def write_t5(path, scores, *, types=None, **options):
     return write_gguf(path, "t5", tokens, types=types, scores=[float(scores.get(t, 0)) for t in tokens], **options)
 
 
+def write_plamo(path, scores, *, version=2, types=None, **options):
+    special = [f"<|plamo:{role}|>" for role in ("unk", "bos", "eos", "pad")]
+    tokens = [*special, *BYTE_TOKENS, *scores]
+    types, listed = dict.fromkeys(special, CONTROL) | (types or {}), [float(scores.get(t, 0)) for t in tokens]
+    return write_gguf(path, f"plamo{version}", tokens, types=types, scores=listed, **options)
+
+
+def write_rwkv(path, longer, **options):
+    """As llama.cpp's converter writes it: <s>, each byte, and then the `longer` tokens, which are bytes."""
+    escaped = [repr(token)[2:-1] for token in (*(bytes([byte]) for byte in range(256)), *longer)]
+    types = {"<s>": CONTROL, "[PAD1]": UNUSED}
+    return write_gguf(path, "rwkv", ["<s>", *escaped, "[PAD1]"], types=types, bos_token_id=0, **options)
+
+
 def nfkc_charsmap():
     from sentencepiece import SentencePieceNormalizer, sentencepiece_model_pb2
 
@@ -70,6 +88,29 @@ def llama_tokenize(path, text, *, split_special_tokens=False):
     command = [LLAMA_TOKENIZE, "-m", path, "--stdin", "--ids", "--no-escape", "--log-disable"]
     command += ["--no-parse-special"] * split_special_tokens
     return json.loads(subprocess.run(command, input=text.encode(), capture_output=True, check=True, timeout=60).stdout)
+
+
+@cache
+def llama_cpp_is_current():
+    """Whether the command on PATH knows the latest `pre` types. It has no option that gives its version."""
+    if not LLAMA_TOKENIZE:
+        return False
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            for pre in ("flint", "inkling2", "tekken-num3", "zonos3"):
+                llama_tokenize(write_bpe(Path(folder) / f"{pre}.gguf", pre=pre), "a")
+        except subprocess.CalledProcessError:
+            return False
+    return True
+
+
+def tokens(path, text, *, is_recent=False, **options):
+    """Our tokens, checked against llama.cpp's. `is_recent` marks what conda-forge's older build does otherwise."""
+    tokenizer = explorer.load(path)
+    if llama_cpp_is_current() if is_recent else LLAMA_TOKENIZE:
+        encoding = tokenizer.encode(text, add_special_tokens=bool(tokenizer.frame.before), **options)
+        assert encoding.ids.tolist() == llama_tokenize(path, text, **options)
+    return tokenizer.encode(text, **options).tokens
 
 
 FRAGMENTS = [

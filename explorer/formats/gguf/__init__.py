@@ -1,46 +1,25 @@
-"""GGUF, tokenized as llama.cpp b9222 does it. Its faults are kept, so that comparing with the source shows them."""
+"""GGUF, tokenized as llama.cpp does it. Its faults are kept, so that comparing with the source shows them."""
 
 import re
-from dataclasses import dataclass, field, replace
-
-import numpy as np
+from dataclasses import replace
 
 from explorer.core.errors import ExplorerError
 from explorer.core.frame import Frame, Slot
 from explorer.core.info import Info, StopTokens
 from explorer.core.tokenizer import Tokenizer
-from explorer.formats.gguf.bpe import Bpe
-from explorer.formats.gguf.engine import GgufEngine, GgufModel
 from explorer.formats.gguf.header import MAGIC, Header, corrupt, read_header
-from explorer.formats.gguf.pre_types import PRE_TYPES
-from explorer.formats.gguf.tokens import KEY, Tokens, read_tokens, role_id, stop_ids
+from explorer.formats.gguf.model_types import Defaults, build_engine, defaults_of, model_name, pre_name
+from explorer.formats.gguf.tokens import read_tokens, role_id
+from explorer.formats.gguf.upstream import KEY, unknown_key_notes
 from explorer.sources.files import Files
 from explorer.sources.layout import NOT_A_MODEL
 
 SHARD = re.compile(r"-(\d{5})(-of-\d{5}\.gguf)$", re.IGNORECASE)
 TEMPLATE = "tokenizer.chat_template"
+#: In place of a template, a file may name one of those that llama.cpp has as code, such as rwkv-world.
+TEMPLATE_NAME = re.compile(r"[a-z][a-z0-9_-]{0,40}")
 #: transformers' name for each role, and the file's.
 ROLES = {"bos": "bos", "eos": "eos", "unk": "unknown", "sep": "seperator", "pad": "padding", "mask": "mask"}
-
-
-@dataclass(frozen=True)
-class Defaults:
-    """What llama.cpp takes where the file says nothing."""
-
-    ids: dict[str, int] = field(default_factory=dict)
-    #: Which of "bos", "eos" and "sep" are inserted.
-    adds: frozenset[str] = frozenset()
-    prefix_space: bool = False
-    cleans_spaces: bool = False
-
-
-MODELS = {
-    "llama": Defaults({"bos": 1, "eos": 2, "unk": 0}, frozenset({"bos"}), prefix_space=True),
-    "gpt2": Defaults({"bos": 11, "eos": 11}),
-    "gemma4": Defaults(cleans_spaces=PRE_TYPES["gemma4"].cleans_spaces),
-    "bert": Defaults({"bos": 101, "unk": 100, "sep": 102, "pad": 0, "mask": 103}, cleans_spaces=True),
-    "t5": Defaults({"eos": 1, "unk": 2, "pad": 0}, frozenset({"eos"})),
-}
 
 
 def recognises(head: bytes) -> bool:
@@ -81,97 +60,55 @@ def _models(files: Files) -> list[str]:
 
 
 def _tokenizer(header: Header, info: Info) -> Tokenizer:
-    kind, pre = header.get(KEY + "model", ""), header.get(KEY + "pre", "")
-    defaults = _defaults(header, kind, pre)
-    if kind == "gemma4":
-        kind, pre = "gpt2", "gemma4"
-    tokens = read_tokens(header)
+    defaults = defaults_of(header)
+    tokens = read_tokens(header, defaults.ids.get("eos"), defaults.pre_type.endings if defaults.pre_type else ())
     found = {role: role_id(header, key, len(tokens.ids), defaults.ids.get(role)) for role, key in ROLES.items()}
     ids = {role: token_id for role, token_id in found.items() if token_id is not None}
-    space = header.get(KEY + "add_space_prefix", defaults.prefix_space)
-    model = _model(header, kind, pre or "default", tokens, ids)
-    engine = GgufEngine(tokens, model, space and kind != "gpt2", space, defaults.cleans_spaces)
-    # Compile now, so that a corrupt vocabulary fails as it is opened.
-    model.encode([model.prepare("", prefix_space=False)])
+    engine = build_engine(header, defaults, tokens, ids.get("unk"))
 
-    notes = [*info.notes, *tokens.notes]
-    if kind == "gpt2" and not pre:
+    notes, remarks = [*info.notes, *tokens.notes, *unknown_key_notes(header)], []
+    if defaults.pre_type and (pre := pre_name(header)):
+        remarks.append(f"llama.cpp's pre-tokenizer type is {pre}.")
+    elif defaults.pre_type:
         notes.append(
             "The file has no tokenizer.ggml.pre, so text is split by llama.cpp's default patterns, "
             "which may not be the ones that the model was trained with."
         )
-    remarks = [f"llama.cpp's pre-tokenizer type is {pre}."] if kind == "gpt2" and pre else []
-    if defaults.cleans_spaces:
+    if header.get(KEY + "normalizer.nfc", False) and model_name(header) != "t5":
+        remarks.append("The file asks for NFC, which llama.cpp applies only to a t5 vocabulary.")
+    if engine.cleans_spaces:
         remarks.append("Decoding drops a space before punctuation and some contractions, as llama.cpp does.")
-    roles = ids | {"cls": ids["bos"]} if kind == "bert" and "bos" in ids else ids
+    templates = _templates(header)
+    if TEMPLATE_NAME.fullmatch(templates.get("default", "")):
+        notes.append(f"The file has no chat template, only the name of one in llama.cpp: {templates.pop('default')}.")
+
+    roles = ids | {"cls": ids["bos"]} if model_name(header) == "bert" and "bos" in ids else ids
     length_key = header.get("general.architecture", "") + ".context_length"
     length = header.values.get(length_key)
     has_length = isinstance(length, int) and 0 < length < 2**31 - 1
-    stops = stop_ids(header, tokens, ids.get("eos"))
     info = replace(
         info,
-        special_tokens={f"{role}_token": tokens.spellings[token_id] for role, token_id in roles.items()},
-        chat_templates=_templates(header),
+        special_tokens={f"{role}_token": engine.tokens.spellings[token_id] for role, token_id in roles.items()},
+        chat_templates=templates,
         context_length=length if has_length else None,
         context_length_source=f"{length_key} in {header.file}" if has_length else None,
-        stop_tokens=StopTokens(stops, header.file, KEY + "eos_token_id") if stops else None,
+        stop_tokens=StopTokens(tokens.stop_ids, header.file, KEY + "eos_token_id") if tokens.stop_ids else None,
         embedding_size=len(tokens.ids),
         notes=tuple(notes),
         remarks=tuple(remarks),
     )
-    return Tokenizer(engine, _frame(header, kind, pre, defaults, ids), info)
+    return Tokenizer(engine, _frame(header, defaults, ids), info)
 
 
-def _defaults(header: Header, kind: str, pre: str) -> Defaults:
-    if kind in ("", "none", "no_vocab"):
-        raise ExplorerError(
-            f"{header.file} holds no vocabulary. If it is a projector, an adapter or a later shard, "
-            "open the model's own GGUF or its first shard."
-        )
-    if kind not in MODELS:
-        raise ExplorerError(
-            f"{header.file} has the vocabulary model {kind[:80]!r}, and only {', '.join(MODELS)} are supported. "
-            "Open the model's original tokenizer instead."
-        )
-    if kind != "gpt2":
-        return MODELS[kind]
-    if (pre_type := PRE_TYPES.get(pre or "default")) is None:
-        raise ExplorerError(
-            f"{header.file} has the pre-tokenizer type {pre[:80]!r}, which llama.cpp b9222 doesn't know, so its ids "
-            "can't be reproduced. Open the model's original tokenizer instead."
-        )
-    ids = {"eos": 11} if pre in ("glm4", "chatglm-bpe") else MODELS[kind].ids
-    adds = frozenset(role for role, is_on in {"bos": pre_type.adds_bos, "sep": pre_type.adds_sep}.items() if is_on)
-    return Defaults(ids, adds, cleans_spaces=pre_type.cleans_spaces)
-
-
-def _model(header: Header, kind: str, pre: str, tokens: Tokens, ids: dict[str, int]) -> GgufModel:
-    # Three of the models need a library that is slow to import.
-    if kind == "llama":
-        from explorer.formats.gguf.scored_bpe import ScoredBpe
-
-        return ScoredBpe(tokens, header.file)
-    if kind == "gpt2":
-        if KEY + "merges" not in header.values and pre != "kimi-k2":
-            raise corrupt(header.file, "it lists no merges")
-        return Bpe(tokens, header.get(KEY + "merges", []), pre)
-    if "unk" not in ids:
-        raise corrupt(header.file, "it names no unknown token")
-    if kind == "bert":
-        from explorer.formats.gguf.wordpiece import WordPiece
-
-        return WordPiece(tokens, ids["unk"])
-    from explorer.formats.gguf.unigram import Unigram
-
-    charsmap = header.get(KEY + "precompiled_charsmap", np.zeros(0, np.uint8)).tobytes()
-    return Unigram(tokens, ids["unk"], charsmap, merges_spaces=header.get(KEY + "remove_extra_whitespaces", False))
-
-
-def _frame(header: Header, kind: str, pre: str, defaults: Defaults, ids: dict[str, int]) -> Frame:
+def _frame(header: Header, defaults: Defaults, ids: dict[str, int]) -> Frame:
+    kind = model_name(header)
     adds = {role for role in ("bos", "eos", "sep") if header.get(f"{KEY}add_{role}_token", role in defaults.adds)}
+    # These hold whatever the flags say.
     if kind == "bert":
-        adds = {"bos", "sep"}  # whatever the flags say
-    elif kind == "gpt2" and pre == "gemma4":
+        adds = {"bos", "sep"}
+    elif kind == "rwkv":
+        adds = set()
+    elif defaults.pre_type and defaults.pre_type.forces_bos:
         adds.add("bos")
     if missing := adds - ids.keys() - ({"sep"} if kind != "bert" else set()):
         raise corrupt(header.file, f"it inserts a {min(missing).upper()} token and names none")

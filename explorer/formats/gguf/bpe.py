@@ -8,18 +8,15 @@ import numpy as np
 
 from explorer.core.backend.pipeline import PipelineEngine
 from explorer.core.backend.spec import Model, Spec
-from explorer.core.backend.steps import (
-    SPELL_BYTES,
-    RustRegex,
-    Steps,
-    split_step,
-)
+from explorer.core.backend.staged import engine_for
+from explorer.core.backend.steps import SPELL_BYTES, RustRegex, Steps, split_step
 from explorer.core.backend.word_split import MARK
 from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
-from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, code_points, edges_of
-from explorer.formats.gguf.engine import BYTE_TOKENS, NO_IDS, GgufModel, marked_spec
-from explorer.formats.gguf.pre_types import ENDING, PRE_TYPES, Before
+from explorer.core.vocabulary import BYTE_ALPHABET, Ints, Notation, code_points
+from explorer.formats.gguf.model import BYTE_OF, BYTE_TOKENS, NO_IDS, TEXT_DECODER, GgufModel, marked_spec
+from explorer.formats.gguf.pre_types import BY_LINE, ENDING, Before, PreType, Spelling
+from explorer.formats.gguf.stretches import Stretch
 from explorer.formats.gguf.tokens import Tokens
 from explorer.formats.gguf.unicode import as_known, has_later_characters
 
@@ -28,27 +25,37 @@ Merges = list[tuple[str, str]]
 UTF8_LETTERS = BYTE_ALPHABET[:0xC0] + BYTE_ALPHABET[0xC2:0xF5]
 #: The regex engine gives up on a run of whitespace four times as long as this.
 LONG_RUN = 250_000
+NOTATIONS = {
+    Spelling.BYTES: Notation(byte_level=True),
+    Spelling.MARKED: Notation(space_mark=MARK, byte_fallback=True),
+    Spelling.TEXT: Notation(byte_fallback=True),
+}
 
 
 class Bpe(GgufModel):
     algorithm = "BPE"
+    fuses_unknown = False
 
-    def __init__(self, tokens: Tokens, merges: list[str], pre: str) -> None:
+    def __init__(self, tokens: Tokens, merges: list[str], pre_type: PreType, unknown_id: int | None) -> None:
         self._tokens = tokens
-        self._type = PRE_TYPES[pre]
+        self._type = pre_type
+        self.unknown_id = unknown_id
+        self.notation = NOTATIONS[pre_type.spelling]
         # One string, which takes a fifth of a list's memory.
         self._merge_lines = "\0".join(dict.fromkeys(merges))
-        if self._type.byte_level:
-            self.notation = Notation(byte_level=True)
-        if pre == "gemma4":
+        if pre_type.keeps_newline_runs:
             self.whole_runs = {text: token_id for text, token_id in tokens.ids.items() if not text.strip("\n")}
 
     @cached_property
     def caveat(self) -> str | None:  # type: ignore[override]
+        return self._faults()
+
+    def _faults(self) -> str | None:
         patterns = "".join(self._type.patterns)
         faults = {
             "characters added after Unicode 15.1": as_known(patterns) != patterns,
             "the long ſ after an apostrophe": ENDING in patterns,
+            "capitals that have no simple lower case": self._type.lowercase,
             "runs of newlines": self.whole_runs,
             "bytes and merges that have no token": self._built[1],
         }
@@ -57,7 +64,9 @@ class Bpe(GgufModel):
     def prepare(self, fragment: str, *, prefix_space: bool) -> str:
         if prefix_space and not fragment.startswith(" "):
             fragment = " " + fragment
-        return fragment if self._type.byte_level else fragment.replace(" ", MARK)
+        if self._type.lowercase:
+            fragment = self._type.lowercase(fragment)
+        return fragment.replace(" ", MARK) if self.notation.space_mark else fragment
 
     def encode(self, prepared: list[str]) -> list[Ints]:
         engine, missing = self._built
@@ -68,27 +77,57 @@ class Bpe(GgufModel):
         return [np.array([each for n in ids.tolist() for each in real.get(n, (n,))], np.int64) for ids in encoded]
 
     def words(self, prepared: str) -> tuple[bytes, Ints]:
-        if not self._type.byte_level:
-            lines = re.findall(rb"[^\n]+|\n+", prepared.replace(MARK, " ").encode())
-            return b"".join(lines), edges_of(np.array(list(map(len, lines))))[:-1]
         stream = self._splitter.stream(prepared)
         return stream.data, stream.word_starts
+
+    def edits_by_context(self, text: str) -> bool:
+        return self._type.marks_lines and "\n" in text
+
+    def stretches(self, fragment: str, *, prefix_space: bool) -> list[Stretch]:
+        if not self._type.marks_lines:
+            return super().stretches(fragment, prefix_space=prefix_space)
+        stretches = []
+        for line in re.finditer(BY_LINE, fragment):
+            prepared = self.prepare(line[0], prefix_space=prefix_space and not line.start())
+            stretches.append(Stretch(*line.span(), prepared))
+        return stretches
+
+    def ordinary_piece(self, spelling: str) -> bytes:
+        if self.notation.space_mark:
+            return super().ordinary_piece(spelling)
+        if self._type.has_unknown:
+            return spelling.encode()
+        # llama.cpp reads the whitespace type's tokens in this way too, though they are plain text.
+        return b"".join(
+            BYTE_OF.get(letter) or f"[UNK_BYTE_0x{letter.encode().hex()}{spelling}]".encode() for letter in spelling
+        )
 
     def spec(self, *, prefix_space: bool) -> Spec:
         ids = self._tokens.ids
         merges = [pair for pair in self._merges() if {*pair, "".join(pair)} <= ids.keys()]
         model = self._model(ids, json.dumps(merges))
-        splits = self._splits(strict=False)
-        if not self._type.byte_level:
-            return replace(marked_spec(model, prefix_space=prefix_space), pre_tokenizer=splits)
-        return Spec(model, pre_tokenizer=splits, decoder=(SPELL_BYTES,)).with_prefix_space(prefix_space)
+        if self.notation.space_mark:
+            spec = marked_spec(model, prefix_space=prefix_space)
+        else:
+            decoder = (SPELL_BYTES,) if self.notation.byte_level else TEXT_DECODER
+            spec = Spec(model, decoder=decoder)
+        lowercasing = ({"type": "Lowercase"},) if self._type.lowercase else ()
+        normalizer = (*spec.normalizer, *lowercasing, *self._type.normalizer)
+        spec = replace(spec, normalizer=normalizer, pre_tokenizer=self._splits(strict=False))
+        return spec.with_prefix_space(prefix_space) if self.notation.byte_level else spec
 
     def _merges(self) -> Merges:
         return re.findall(r"(?<![^\0])([^\0][^ \0]*) ([^\0]+)", self._merge_lines)
 
+    @property
+    def _has_fallback(self) -> bool:
+        return self.notation.byte_fallback and self.unknown_id is None
+
     def _model(self, ids: dict[str, int], merges_json: str) -> Model:
-        fallback = not self._type.byte_level and all(byte in ids for byte in BYTE_TOKENS)
+        fallback = self._has_fallback and all(byte in ids for byte in BYTE_TOKENS)
         settings = {"type": "BPE", "byte_fallback": fallback, "ignore_merges": self._type.ignores_merges}
+        if self.unknown_id is not None:
+            settings["unk_token"] = self._tokens.spellings[self.unknown_id]
         return Model(settings, f'"vocab":{json.dumps(ids, check_circular=False)},"merges":{merges_json}'.encode())
 
     def _splits(self, *, strict: bool) -> Steps:
@@ -99,7 +138,8 @@ class Bpe(GgufModel):
             )
             for pattern in self._type.patterns
         )
-        return (*splits, SPELL_BYTES) if self._type.byte_level else splits
+        spelling = (SPELL_BYTES,) if self.notation.byte_level else ()
+        return (*self._type.first_splits, *splits, *spelling)
 
     @cached_property
     def _built(self) -> tuple[PipelineEngine, list[str]]:
@@ -108,17 +148,19 @@ class Bpe(GgufModel):
         It has the patterns as others spell them, which the library runs several times as fast as the strict ones.
         """
         ids, count = dict(self._tokens.ids), len(self._tokens.ids)
-        if self._type.byte_level:
+        if self.notation.byte_level:
             # The library would match these against the text's bytes. llama.cpp never reaches them.
             for token_id in _outside_alphabet(self._tokens.spellings):
                 del ids[self._tokens.spellings[token_id]]
-        missing = [byte for byte in (UTF8_LETTERS if self._type.byte_level else BYTE_TOKENS) if byte not in ids]
+        missing = [byte for byte in BYTE_TOKENS if byte not in ids] if self._has_fallback else []
+        if self.notation.byte_level:
+            missing = [letter for letter in UTF8_LETTERS if letter not in ids]
         ids.update(zip(missing, range(count, count + len(missing)), strict=True))
         try:
             return self._engine(self._model(ids, _as_pairs(self._merge_lines)), strict=False), missing
         except ExplorerError:
             merges = self._merges()
-            if self._type.byte_level:
+            if self.notation.byte_level:
                 letters = set(BYTE_ALPHABET)
                 merges = [pair for pair in merges if letters.issuperset("".join(pair))]
             missing += sorted({text for pair in merges for text in (*pair, "".join(pair))} - ids.keys())
@@ -130,7 +172,9 @@ class Bpe(GgufModel):
         """llama.cpp spells a missing token in bytes. In a byte-level vocabulary, it finds only the ASCII ones."""
         ids, stand_ins = self._tokens.ids, {}
         for token_id, spelling in enumerate(self._built[1], len(ids)):
-            if self._type.byte_level:
+            if self.unknown_id is not None:
+                parts = [self._tokens.spellings[self.unknown_id]]
+            elif self.notation.byte_level:
                 parts = list(filter(str.isascii, spelling))
             else:
                 parts = [] if spelling in BYTE_TOKENS else [BYTE_TOKENS[byte] for byte in spelling.encode()]
@@ -148,7 +192,9 @@ class Bpe(GgufModel):
         return stand_ins
 
     def _engine(self, model: Model, *, strict: bool) -> PipelineEngine:
-        return PipelineEngine(Spec(model, pre_tokenizer=self._splits(strict=strict)))
+        # The decoder is never run. It tells the engine that ▁ is a space.
+        decoder = marked_spec(model, prefix_space=False).decoder if self.notation.space_mark else ()
+        return engine_for(Spec(model, self._type.normalizer, self._splits(strict=strict), decoder))
 
     @cached_property
     def _strict(self) -> PipelineEngine:
@@ -157,7 +203,9 @@ class Bpe(GgufModel):
     @cached_property
     def _splitter(self) -> PipelineEngine:
         """Finds words, and drops the bytes that have no token, without reading the whole vocabulary."""
-        known = [letter for letter in BYTE_ALPHABET if letter in self._tokens.ids]
+        known = [token for token in self._tokens.spellings if len(token) == 1 or token.startswith("<0x")]
+        if self.unknown_id is not None:
+            known = list(dict.fromkeys([*known, self._tokens.spellings[self.unknown_id]]))
         return self._engine(self._model({letter: n for n, letter in enumerate(known)}, "[]"), strict=True)
 
 
@@ -184,7 +232,9 @@ def _strictly(pattern: str) -> str:
     # To Unicode, and not to llama.cpp, the long ſ is a case of s.
     pattern = pattern.replace(ENDING, r"(?:'[sS]|(?i:'t|'re|'ve|'m|'ll|'d))")
     # The same matches, with one point to backtrack to in 64 characters.
-    return as_known(pattern.replace(r"\s+(?!\S)", r"(?:\s{64})*\s{1,64}(?!\S)"))
+    for space in (r"\s", " "):
+        pattern = pattern.replace(rf"{space}+(?!\S)", rf"(?:{space}{{64}})*{space}{{1,64}}(?!\S)")
+    return as_known(pattern)
 
 
 def _outside_alphabet(spellings: list[str]) -> list[int]:

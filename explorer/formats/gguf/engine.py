@@ -1,66 +1,29 @@
 """What llama.cpp's vocabulary models share: special tokens around the model, and decoding."""
 
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from types import MappingProxyType
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from explorer.core.added_token import AddedToken
 from explorer.core.backend.driver import LIBRARY
-from explorer.core.backend.spec import Model, Spec
+from explorer.core.backend.spec import Spec
 from explorer.core.backend.steps import (
     marked_space_decoder,
-    prepend_step,
-    replace_step,
+    metaspace_step,
 )
 from explorer.core.backend.word_split import MARK
 from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
-from explorer.core.vocabulary import BYTE_ALPHABET, BYTE_TOKEN, Ints, Notation, Vocabulary, edges_of
+from explorer.core.vocabulary import Ints, Vocabulary, edges_of
+from explorer.formats.gguf.model import NO_IDS, GgufModel
 from explorer.formats.gguf.partition import Partition, can_overlap
-from explorer.formats.gguf.tokens import BYTE, CONTROL, NORMAL, UNKNOWN, USER_DEFINED, Tokens
-
-BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
-BYTE_OF = {letter: bytes([byte]) for byte, letter in enumerate(BYTE_ALPHABET)}
-NO_IDS = np.zeros(0, np.int64)
-
-
-class GgufModel(ABC):
-    """Encodes the fragments of text between special tokens. It pickles without what it compiled."""
-
-    algorithm: str
-    notation = Notation(space_mark=MARK, byte_fallback=True)
-    unknown_id: int | None = None
-    #: Runs of newlines that are one token, whatever the merges say.
-    whole_runs: Mapping[str, int] = MappingProxyType({})
-    #: Where `spec` gives other ids than llama.cpp.
-    caveat: str | None
-
-    @abstractmethod
-    def prepare(self, fragment: str, *, prefix_space: bool) -> str:
-        """The text that the model receives."""
-
-    @abstractmethod
-    def encode(self, prepared: list[str]) -> list[Ints]: ...
-
-    @abstractmethod
-    def spec(self, *, prefix_space: bool) -> Spec: ...
-
-    def words(self, prepared: str) -> tuple[bytes, Ints]:
-        """The bytes that a fragment's tokens tile, and where its words start."""
-        data = prepared.replace(MARK, " ").encode()
-        is_space = np.frombuffer(data, np.uint8) == ord(" ")
-        starts = np.ones(len(data), bool)
-        starts[1:] = is_space[1:] & ~is_space[:-1]
-        return data, np.flatnonzero(starts)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return Engine.__getstate__(self)  # type: ignore[arg-type]
+from explorer.formats.gguf.stretches import Stretch, encode_stretches, token_offsets
+from explorer.formats.gguf.tokens import Tokens
+from explorer.formats.gguf.upstream import BUILD
 
 
 @dataclass(eq=False, repr=False)
@@ -68,14 +31,18 @@ class GgufEngine(Engine):
     tokens: Tokens
     model: GgufModel
     prefix_space: bool
+    #: Whether the prefix goes only at the very start of a text, and not after each special token too.
+    prefix_once: bool
     #: Whether decoding drops the space that starts a text.
     strips_space: bool
     #: Whether decoding drops the space before punctuation and some contractions.
     cleans_spaces: bool
-    runs_on = f"llama.cpp's rules, on {LIBRARY}"
+    runs_on = f"the rules of {BUILD}, on {LIBRARY}"
 
     def __post_init__(self) -> None:
         self.algorithm = self.model.algorithm
+        self.fuses_unknown = self.model.fuses_unknown
+        self.is_slow = self.model.is_slow
         self.added_tokens: Mapping[int, AddedToken] = self.tokens.added
 
     @cached_property
@@ -83,6 +50,7 @@ class GgufEngine(Engine):
         added = list(self.added_tokens.values())
         faults = [
             self.model.caveat,
+            self.prefix_once and not self.model.notation.space_mark and f"the {MARK} that it puts before a text",
             can_overlap([token.content for token in added]) and "added tokens that overlap in a text",
             any(token.lstrip or token.rstrip for token in added) and "the whitespace that an added token swallows",
         ]
@@ -99,11 +67,27 @@ class GgufEngine(Engine):
         return Partition(tokens, self.model.whole_runs)
 
     def _partition(self, text: str, split_special_tokens: bool) -> tuple[list[str], list[int]]:
+        fragments, between = self._cut_at_added(text, split_special_tokens)
+        if self._marks_start(text, fragments, between):
+            fragments[0] = MARK + fragments[0]
+        return fragments, between
+
+    def _cut_at_added(self, text: str, split_special_tokens: bool) -> tuple[list[str], list[int]]:
         return (self._user_defined if split_special_tokens else self._all)(text)
+
+    def _marks_start(self, text: str, fragments: list[str], between: list[int]) -> bool:
+        if not (self.prefix_space and self.prefix_once and text):
+            return False
+        starts_with_token = not fragments[0] and between[0] in self.added_tokens
+        return not starts_with_token and self.model.prepare(text[0], prefix_space=False) != MARK
+
+    @property
+    def _prefixes_each(self) -> bool:
+        return self.prefix_space and not self.prefix_once
 
     def _prepared(self, fragments: Iterable[str]) -> dict[str, str]:
         distinct = filter(None, dict.fromkeys(fragments))
-        return {fragment: self.model.prepare(fragment, prefix_space=self.prefix_space) for fragment in distinct}
+        return {fragment: self.model.prepare(fragment, prefix_space=self._prefixes_each) for fragment in distinct}
 
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
         return self.encode_batch([text], split_special_tokens=split_special_tokens)[0]
@@ -128,21 +112,42 @@ class GgufEngine(Engine):
         edges = edges_of(np.array(list(map(len, data))))[:-1]
         return Stream(b"".join(data), np.concatenate(starts) + np.repeat(edges, list(map(len, starts))), edges[1::2])
 
+    def own_offsets(self, text: str, *, split_special_tokens: bool = False) -> Ints | None:
+        adds_mark_as_text = self.prefix_once and not self.model.notation.space_mark
+        if not (adds_mark_as_text or self.model.edits_by_context(text)):
+            return None
+        stretches = self._stretches(text, split_special_tokens)
+        ids = encode_stretches(stretches, self.model.encode)
+        sizes = self.vocabulary.sizes[np.fromiter(chain.from_iterable(ids), np.int64)]
+        if self.model.notation.space_mark:
+            text = text.replace(MARK, " ")
+        return token_offsets(text, stretches, np.array(list(map(len, ids)), np.int64), sizes)
+
+    def _stretches(self, text: str, split_special_tokens: bool) -> list[Stretch]:
+        fragments, between = self._cut_at_added(text, split_special_tokens)
+        mark = MARK if self._marks_start(text, fragments, between) else ""
+        stretches: list[Stretch] = []
+        at = 0
+        for fragment, token_id in zip(fragments, [*between, None], strict=True):
+            # The added token before it may have swallowed whitespace, which then belongs to that token.
+            if (start := text.index(fragment, at)) > at:
+                stretches[-1] = stretches[-1]._replace(end=start)
+            if mark or fragment:
+                for first, last, content in self.model.stretches(mark + fragment, prefix_space=self._prefixes_each):
+                    first, last = max(first - len(mark), 0), max(last - len(mark), 0)
+                    stretches.append(Stretch(start + first, start + last, content))
+            mark, at = "", start + len(fragment)
+            if token_id is not None:
+                spelling = self.tokens.spellings[token_id]
+                stretches.append(Stretch(at, text.index(spelling, at) + len(spelling), token_id))
+                at = stretches[-1].end
+        return stretches
+
     def _piece(self, token_id: int) -> bytes:
         spelling = self.tokens.spellings[token_id]
         if token_id in self.added_tokens:
             return spelling.encode()
-        kind = self.tokens.types[token_id]
-        if kind == BYTE and (match := BYTE_TOKEN.fullmatch(spelling)):
-            return bytes.fromhex(match[1])
-        # A special type gets here only where llama.cpp made the token an ordinary one.
-        if kind not in (NORMAL, UNKNOWN, CONTROL, USER_DEFINED):
-            return b""
-        if not self.model.notation.byte_level:
-            return spelling.replace(MARK, " ").encode()
-        return b"".join(
-            BYTE_OF.get(letter) or f"[UNK_BYTE_0x{letter.encode().hex()}{spelling}]".encode() for letter in spelling
-        )
+        return self.model.piece(spelling, self.tokens.types[token_id])
 
     def decode(self, ids: Ints) -> str:
         listed = ids.tolist()
@@ -160,7 +165,14 @@ class GgufEngine(Engine):
         return self.tokens.ids.get(spelling)
 
     def spec(self) -> Spec:
-        return self.model.spec(prefix_space=self.prefix_space).with_added_tokens(self.added_tokens.values())
+        spec = self.model.spec(prefix_space=self._prefixes_each)
+        if self.prefix_space and self.prefix_once and self.model.notation.space_mark:
+            spec = replace(
+                spec,
+                pre_tokenizer=(metaspace_step(MARK, "first"), *spec.pre_tokenizer),
+                decoder=marked_space_decoder(MARK, byte_fallback=True, strips_first=True),
+            )
+        return spec.with_added_tokens(self.added_tokens.values())
 
     def with_added_tokens(self, tokens: Sequence[AddedToken]) -> Self:
         return replace(self, tokens=self.tokens.with_added(tokens))
@@ -170,14 +182,13 @@ class GgufEngine(Engine):
 
     def read_vocabulary(self) -> Vocabulary:
         model = self.model
-        return Vocabulary(self.tokens.spellings, model.notation, added=self.added_tokens, unknown_id=model.unknown_id)
-
-
-def marked_spec(model: Model, *, prefix_space: bool) -> Spec:
-    """A pipeline that writes ▁ for a space, and perhaps one more before each fragment."""
-    mark_spaces = replace_step(" ", MARK, literal=True)
-    normalizer = (prepend_step(MARK), mark_spaces) if prefix_space else (mark_spaces,)
-    return Spec(model, normalizer, decoder=marked_space_decoder(MARK, byte_fallback=True, strips_first=prefix_space))
+        return Vocabulary(
+            self.tokens.spellings,
+            model.notation,
+            added=self.added_tokens,
+            unknown_id=model.unknown_id,
+            stands_for=model.stands_for,
+        )
 
 
 def _interleave(encoded: list[Ints], between: list[int]) -> Ints:

@@ -40,12 +40,11 @@ class Header:
         return value
 
     def numbers(self, key: str, default: NDArray[Any]) -> NDArray[Any]:
-        """An array as long as its default, and of the same type."""
+        """An array as long as its default, and of the same type. Scores may be written as whole numbers."""
         array = self.get(key, default)
-        if array.itemsize != default.itemsize or len(array) < len(default):
+        if array.dtype not in (default.dtype, np.int32, np.uint32) or len(array) < len(default):
             raise corrupt(self.file, f"{key} doesn't hold one 32-bit number for each token")
-        # Like llama.cpp, take the bytes for what they should be, whatever type they were written as.
-        return array[: len(default)].view(default.dtype)
+        return array[: len(default)].astype(default.dtype, copy=False)
 
 
 def read_header(stream: BinaryIO, file: str) -> Header:

@@ -10,7 +10,7 @@ from explorer.core.backend.word_split import MARK
 from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import Ints
-from explorer.formats.gguf.engine import BYTE_TOKENS, GgufModel, marked_spec
+from explorer.formats.gguf.model import BYTE_TOKENS, GgufModel, marked_spec
 from explorer.formats.gguf.tokens import BYTE, CONTROL, NORMAL, UNKNOWN, Tokens
 from explorer.formats.sentencepiece.pieces import SentencePieceModel
 

@@ -27,6 +27,19 @@ def has_later_characters(text: str) -> bool:
     return not text.isascii() and len(_finder().encode(text)) > 0
 
 
+def lowercase(text: str) -> str:
+    """A character at a time, so a last Σ is σ too. İ becomes a plain i."""
+    return text.lower() if text.isascii() else text.translate({ord(char): _lowercase(char) for char in set(text)})
+
+
+def lowercase_keeping_dot(text: str) -> str:
+    return lowercase(text.replace("İ", "i\u0307"))
+
+
+def _lowercase(char: str) -> str:
+    return char if char == char.lower() or has_later_characters(char) else char.lower()[0]
+
+
 @cache
 def _finder() -> CompiledPipeline:
     """Gives a token for each run of later characters. Python's regex engines don't know a character's age."""

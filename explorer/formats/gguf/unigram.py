@@ -1,6 +1,7 @@
 """The t5 model: Unigram after SentencePiece's normalizing, with scores summed in double precision."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -20,7 +21,7 @@ from explorer.core.backend.word_split import MARK
 from explorer.core.cached import cached_property
 from explorer.core.errors import ExplorerError
 from explorer.core.vocabulary import Ints
-from explorer.formats.gguf.engine import GgufModel, marked_spec
+from explorer.formats.gguf.model import GgufModel, marked_spec
 from explorer.formats.gguf.tokens import NORMAL, UNKNOWN, UNUSED, USER_DEFINED, Tokens
 from explorer.formats.sentencepiece.setup import charsmap_step
 
@@ -37,16 +38,19 @@ class Unigram(GgufModel):
     algorithm = "Unigram"
     caveat = "equally likely cuts, as in a row of dashes, and on some combining marks"
 
-    def __init__(self, tokens: Tokens, unknown_id: int, charsmap: bytes, *, merges_spaces: bool) -> None:
+    def __init__(
+        self, tokens: Tokens, unknown_id: int, charsmap: bytes, *, merges_spaces: bool, composes: bool
+    ) -> None:
         self._tokens = tokens
         self._user_defined: list[int] = np.flatnonzero(tokens.types == USER_DEFINED).tolist()
         self._matched = np.isin(tokens.types, (NORMAL, UNUSED, USER_DEFINED))
         self._charsmap = charsmap
         self._merges_spaces = merges_spaces
+        self._composes = composes
         self.unknown_id: int = unknown_id
 
     def prepare(self, fragment: str, *, prefix_space: bool) -> str:
-        text = self._normalized(fragment)
+        text = self._normalized(unicodedata.normalize("NFC", fragment) if self._composes else fragment)
         if self._merges_spaces:
             return MARK.join(["", *filter(None, text.split(" "))])
         # The prefix goes before the first character that isn't a space.
@@ -65,7 +69,9 @@ class Unigram(GgufModel):
         vocab = list(zip(self._tokens.spellings, self._scores().tolist(), strict=True))
         model = Model.of("Unigram", vocab, unk_id=self.unknown_id)
         spec = marked_spec(model, prefix_space=prefix_space or self._merges_spaces)
-        steps = [charsmap_step(self._charsmap)] if self._charsmap else []
+        steps = [{"type": "NFC"}] if self._composes else []
+        if self._charsmap:
+            steps.append(charsmap_step(self._charsmap))
         if self._merges_spaces:
             steps += [replace_step(r"\A +| +\z", ""), replace_step(" {2,}", " ")]
         return replace(spec, normalizer=(*steps, *spec.normalizer))
