@@ -138,7 +138,7 @@ def test_an_empty_text_has_no_ratio(tiny_bpe):
         (["<s>", "▁the", "▁fox", "."], 3, ". in addition"),
         (["<s>", "▁the"], 2, "lack ▁fox"),
         (["<s>", "▁the", "▁fo", "x"], 2, "same text in other tokens"),
-        (["▁the", "▁fo", "x"], 0, "same text in other tokens"),
+        (["▁the", "▁fo", "x"], 2, "lack <s> at the start, and differ again here. Theirs spell the same text"),
         (["<s>", "t", "h", "e", "▁fox"], 1, "other whitespace"),
         (["<s>", "▁the", "▁the"], 2, "another text"),
     ],

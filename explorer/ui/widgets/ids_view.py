@@ -53,9 +53,8 @@ class IdsView(BlockView):
         return {"first": window.start, "columns": columns, "cells": cells}
 
     def _cells(self, columns: dict[str, list[Any]]) -> Iterator[TextCell]:
-        notation = self.given.tokenizer.vocabulary.notation
         # Where the spaces aren't in the tokens, only a spelling such as ##ing shows where words start.
-        shows_spellings = bool(notation.continuing_prefix or notation.word_suffix)
+        shows_spellings = self.given.tokenizer.vocabulary.notation.marks_words
         for row, (token_id, token, text, kind) in enumerate(
             zip(columns["id"], columns["token"], columns["text"], columns["kind"], strict=True)
         ):
