@@ -4,6 +4,7 @@ import re
 
 from explorer.chat.conversation import TemplateUnusableError
 from explorer.chat.hosted import choose_model
+from explorer.chat.rendering.deepseek import DeepSeekFormat
 from explorer.chat.rendering.encoder import PromptEncoder
 from explorer.chat.rendering.estimate import HostedFormat
 from explorer.chat.rendering.layout import Format
@@ -16,7 +17,7 @@ from explorer.core.wording import shorten
 
 __all__ = ["CHATML", "Format", "choose_format"]
 
-NATIVE_FORMATS = {"mistral": MistralFormat, "chatglm3": ChatGlm3Format}
+NATIVE_FORMATS = {"mistral": MistralFormat, "chatglm3": ChatGlm3Format, "deepseek": DeepSeekFormat}
 CONFIG_FILE = re.compile(r'\s*\{\s*(?=").*"chat_template"\s*:', re.DOTALL)
 #: Offered to a tokenizer that has no template.
 CHATML = """\
