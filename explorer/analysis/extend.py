@@ -104,8 +104,10 @@ def _check(tokenizer: Tokenizer, content: str) -> None:
     if not data:
         raise ExplorerError("A token can't be empty. Remove it from the list.")
     limits.ADDED_TOKEN_SIZE.check(len(content))
-    vocabulary, token_id = tokenizer.vocabulary, tokenizer.engine.token_id(content)
-    if token_id is None or token_id in vocabulary.added or (meaning := vocabulary.bytes_of(token_id)) == data:
+    token_id = tokenizer.engine.token_id(content)
+    if token_id is None or token_id in tokenizer.engine.added_tokens:
+        return
+    if (meaning := tokenizer.vocabulary.bytes_of(token_id)) == data:
         return
     raise ExplorerError(
         f"{content!r} is how this vocabulary spells {visible(meaning)!r} (id {token_id}), so the two would share "

@@ -62,6 +62,8 @@ class Info:
     padding_side: Literal["left", "right"] = "right"
     truncation_side: Literal["left", "right"] = "right"
     clean_up_tokenization_spaces: bool = False
+    #: Whether typed special tokens are plain text unless a caller says otherwise.
+    split_special_tokens: bool = False
     stop_tokens: StopTokens | None = None
     #: From generation_config.json, config.json, tokenizer_config.json and special_tokens_map.json, in that order.
     role_settings: tuple[RoleSetting, ...] = ()

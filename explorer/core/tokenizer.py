@@ -88,6 +88,10 @@ class Tokenizer:
                 f"used to {purpose}. Choose another tokenizer."
             )
 
+    def splits_special_tokens(self, option: bool | None = None) -> bool:
+        """What `split_special_tokens` comes to. As in transformers, None leaves it to the config."""
+        return self.info.split_special_tokens if option is None else option
+
     def special_id(self, role: str) -> int | None:
         """The id of a role such as "bos_token", if the tokenizer has it."""
         token = self.info.special_tokens.get(role)
@@ -99,7 +103,7 @@ class Tokenizer:
         text_pair: str | Sequence[str] | None = None,
         *,
         add_special_tokens: bool = True,
-        split_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
         is_split_into_words: bool = False,
         add_prefix_space: bool | None = None,
         truncation: str | bool | None = None,
@@ -147,7 +151,7 @@ class Tokenizer:
         inputs: Sequence[Sequence[Any]],
         *,
         add_special_tokens: bool = True,
-        split_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
         is_split_into_words: bool = False,
         add_prefix_space: bool | None = None,
         truncation: str | bool | None = None,
@@ -169,6 +173,7 @@ class Tokenizer:
         tokenizer = self if add_prefix_space is None else self._with_prefix_space(add_prefix_space)
         if pad_token is not None:
             tokenizer = tokenizer._with_pad_token(pad_token)
+        split_special_tokens = self.splits_special_tokens(split_special_tokens)
         if truncation is None and max_length is not None and not padding:
             truncation = True
         sizing = Sizing(

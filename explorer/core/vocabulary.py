@@ -163,8 +163,8 @@ class Vocabulary:
         for token_id, text in self._stands_for.items():
             texts[token_id] = text
         if notation.byte_fallback and not notation.byte_level:
-            for token_id, text in enumerate(texts):
-                if len(text) == 6 and (match := BYTE_TOKEN.fullmatch(text)):
+            for token_id in [n for n, text in enumerate(texts) if "<0x" in text]:
+                if match := BYTE_TOKEN.fullmatch(texts[token_id]):
                     self._fallback_ids.append(token_id)
                     texts[token_id] = bytes.fromhex(match[1]).decode(errors="surrogateescape")
         edges = edges_of(np.fromiter(map(len, texts), np.int64, len(texts)))

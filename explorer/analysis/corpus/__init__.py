@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -43,7 +44,7 @@ def measure(
         for batch in _cut(documents):
             for meter in meters:
                 progress("Measuring", *bytes_read(documents))
-                waiting.append((meter, batch, thread.submit(meter.engine.encode_batch, batch.texts)))
+                waiting.append((meter, batch, thread.submit(meter.encode, batch.texts)))
                 if len(waiting) > 1:
                     _Meter.add(*waiting.pop(0))
         for last in waiting:
@@ -95,6 +96,7 @@ class _Meter:
     def __init__(self, tokenizer: Tokenizer, *, add_special_tokens: bool) -> None:
         self.engine, vocabulary = tokenizer.engine, tokenizer.vocabulary
         self._inserted = len(tokenizer.frame.before + tokenizer.frame.after) if add_special_tokens else 0
+        self.encode = partial(self.engine.encode_batch, split_special_tokens=tokenizer.splits_special_tokens())
         self._unknown_ids = np.flatnonzero(vocabulary.kind_codes == Kind.UNKNOWN.code)
         self._byte_ids = np.flatnonzero(vocabulary.kind_codes == Kind.BYTE.code)
         checksum = zlib.crc32(vocabulary.blob, zlib.crc32(vocabulary.edges.data))

@@ -66,7 +66,7 @@ def explain(
     *,
     tokens: range | None = None,
     add_special_tokens: bool = True,
-    split_special_tokens: bool = False,
+    split_special_tokens: bool | None = None,
 ) -> Explanation:
     """Explain a text from its start, or the words that hold `tokens`."""
     encoding = tokenizer.encode(text, add_special_tokens=add_special_tokens, split_special_tokens=split_special_tokens)

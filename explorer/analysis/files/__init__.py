@@ -3,7 +3,7 @@
 import mimetypes
 import os
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
@@ -69,13 +69,14 @@ class FileCounts:
     @cached_property
     def folders(self) -> list[FileCount]:
         """Each folder's total, the largest first, without the folders that hold all of the files."""
-        tokens, files = Counter[str](), Counter[str]()
+        counts_in: defaultdict[str, list[int]] = defaultdict(list)
         for file in self.files:
-            folder = file.path
-            while (parent := posixpath.dirname(folder)) not in ("", folder):
-                folder = parent
-                tokens[folder] += file.count
-                files[folder] += 1
+            counts_in[posixpath.dirname(file.path)].append(file.count)
+        tokens, files = Counter[str](), Counter[str]()
+        for innermost, counts in counts_in.items():
+            for folder in _with_parents(innermost):
+                tokens[folder] += sum(counts)
+                files[folder] += len(counts)
         totals = [FileCount(folder, tokens[folder]) for folder in tokens if files[folder] < len(self.files)]
         return sorted(totals, key=_largest_first)
 
@@ -86,7 +87,7 @@ def count_files(
     *,
     exclude: str | Sequence[str] = (),
     add_special_tokens: bool = True,
-    split_special_tokens: bool = False,
+    split_special_tokens: bool | None = None,
     progress: Progress = no_progress,
 ) -> FileCounts:
     """Count each text file whole, whatever its name. A folder is read as git sees it.
@@ -109,7 +110,10 @@ def count_files(
                 yield file.path, text
 
     counted = count_each(
-        tokenizer, texts(), add_special_tokens=add_special_tokens, split_special_tokens=split_special_tokens
+        tokenizer,
+        texts(),
+        add_special_tokens=add_special_tokens,
+        split_special_tokens=tokenizer.splits_special_tokens(split_special_tokens),
     )
     files = sorted((FileCount(path, count) for path, count in counted), key=_largest_first)
     skipped.sort(key=lambda file: file.path)
@@ -190,6 +194,13 @@ def _is_named_as_text(name: str) -> bool:
     """A .txt or .py file that is full of NULs is UTF-16 without its mark: a text, though one that can't be read."""
     suffix = posixpath.splitext(name)[1].lower()
     return suffix in (".md", ".json", ".jsonl") or mimetypes.types_map.get(suffix, "").startswith("text/")
+
+
+def _with_parents(folder: str) -> Iterator[str]:
+    while folder:
+        yield folder
+        parent = posixpath.dirname(folder)
+        folder = "" if parent == folder else parent
 
 
 def _largest_first(file: FileCount) -> tuple[int, str]:

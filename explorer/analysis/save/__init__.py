@@ -116,6 +116,8 @@ def _files(tokenizer: Tokenizer) -> dict[str, str]:
         "clean_up_tokenization_spaces": info.clean_up_tokenization_spaces,
         "added_tokens_decoder": {token.pop("id"): token for token in added_tokens_json(tokenizer)},
     }
+    if info.split_special_tokens:
+        config["split_special_tokens"] = True
     if info.sanitize_control_tokens:
         config["sanitize_control_tokens"] = True
     if info.chat_control_tokens is not None:

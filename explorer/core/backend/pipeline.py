@@ -108,7 +108,7 @@ class PipelineEngine(Engine):
 
     def with_added_tokens(self, tokens: Sequence[AddedToken]) -> Engine:
         spec = self._spec.with_added_tokens(tokens)
-        if not self.vocabulary.present.all():
+        if self._has_gaps:
             # The library numbers a new token by counting the others, which past a gap gives an id that is taken.
             tables = spec.model.tables()
             new = dict.fromkeys(token.content for token in tokens if self.token_id(token.content) is None)
@@ -116,6 +116,10 @@ class PipelineEngine(Engine):
             tables["vocab"] |= {token: token_id for token_id, token in enumerate(new, len(self.vocabulary))}
             spec = replace(spec, model=Model.of(**spec.model.settings, **tables))
         return self._like(spec)
+
+    @cached_property
+    def _has_gaps(self) -> bool:
+        return None in (self.vocabulary.spellings if "vocabulary" in vars(self) else self._spellings())
 
     def with_prefix_space(self, add: bool) -> Engine:
         spec = self._spec.with_prefix_space(add)
