@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from explorer.core import limits
 from explorer.core.errors import ExplorerError, Truncated
+from explorer.core.wording import shorten
 
 T = TypeVar("T")
 
@@ -63,7 +64,7 @@ def read_header(stream: BinaryIO, file: str) -> Header:
     for _ in range(count):
         [key] = reader.strings(1)
         if key in values:
-            raise corrupt(file, f"the key {key[:80]!r} comes twice")
+            raise corrupt(file, f"the key {shorten(key, 80)!r} comes twice")
         values[key] = reader.value()
     return Header(file, values)
 

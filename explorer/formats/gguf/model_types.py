@@ -6,6 +6,7 @@ import numpy as np
 
 from explorer.core.backend.steps import WHITESPACE_SPLIT
 from explorer.core.errors import ExplorerError
+from explorer.core.wording import shorten
 from explorer.formats.gguf.bpe import Bpe
 from explorer.formats.gguf.dna import TAGS, HybridDna
 from explorer.formats.gguf.engine import GgufEngine
@@ -61,15 +62,15 @@ def defaults_of(header: Header) -> Defaults:
         )
     if name not in MODELS:
         raise ExplorerError(
-            f"{header.file} has the vocabulary model {name[:80]!r}, and only {', '.join(MODELS)} are supported. "
-            "Open the model's original tokenizer instead."
+            f"{header.file} has the vocabulary model {shorten(name, 80)!r}, and only {', '.join(MODELS)} are "
+            "supported. Open the model's original tokenizer instead."
         )
     defaults = MODELS[name]
     if defaults.pre_type is None:
         return defaults
     if (pre_type := PRE_TYPES.get(pre or "default")) is None:
         raise ExplorerError(
-            f"{header.file} has the pre-tokenizer type {pre[:80]!r}, which {BUILD} doesn't know, so its ids "
+            f"{header.file} has the pre-tokenizer type {shorten(pre, 80)!r}, which {BUILD} doesn't know, so its ids "
             "can't be reproduced. Open the model's original tokenizer instead."
         )
     ids = {role: token_id for role, token_id in defaults.ids.items() if role != "bos" or pre_type.has_default_bos}
@@ -107,7 +108,7 @@ def _prepend_scheme(header: Header, defaults: Defaults) -> str:
     scheme = header.get(KEY + "metaspace.prepend_scheme", "never")
     if scheme not in ("never", "first", "always") or (scheme == "always" and defaults.pre_type):
         raise ExplorerError(
-            f"{header.file} has the prepend scheme {scheme[:80]!r}, with which {BUILD} can't load it. "
+            f"{header.file} has the prepend scheme {shorten(scheme, 80)!r}, with which {BUILD} can't load it. "
             "Convert the model again, or open its original."
         )
     return scheme

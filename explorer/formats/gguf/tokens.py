@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from explorer.core import limits
 from explorer.core.added_token import AddedToken
 from explorer.core.errors import ExplorerError
+from explorer.core.wording import shorten
 from explorer.formats.gguf.header import Header, corrupt
 from explorer.formats.gguf.upstream import KEY
 
@@ -76,7 +77,7 @@ def numbered(spellings: list[str], file: str) -> dict[str, int]:
     if len(ids) < len(spellings):
         [(repeated, _)] = Counter(spellings).most_common(1)
         raise ExplorerError(
-            f"{file} lists the token {repeated[:80]!r} twice. Convert the model again, or open its original."
+            f"{file} lists the token {shorten(repeated, 80)!r} twice. Convert the model again, or open its original."
         )
     return ids
 
