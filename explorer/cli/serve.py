@@ -36,7 +36,7 @@ def serve(args: Namespace) -> None:
     offered = args.tokenizer or list(filter(None, listed))
     manager = Manager(hosted=is_hosted(args.host, share=args.share), offered=offered)
     # It loads while Gradio is imported. If it fails, the page says why.
-    manager.jobs.start(None, lambda _: manager.load(manager.default_source).aligner, heavy=False)
+    manager.jobs.start(None, lambda _: manager.load(manager.default_source).prepare(), heavy=False)
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     # Gradio would fail on the same settings, with a traceback.
     environment.check_timeouts()

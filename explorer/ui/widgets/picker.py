@@ -162,6 +162,7 @@ def _load(page: Page, request: Request, job: Job[str]) -> str:
 
 def _warm_up(tokenizer: Tokenizer, job: Job[object]) -> object:
     job.cancelled.wait(WARM_UP_SECONDS)
+    tokenizer.prepare()
     return tokenizer.encode(WARM_UP_TEXT).offsets
 
 
