@@ -80,7 +80,7 @@ def manifests() -> dict[str, Path]:
 
 def _stores() -> list[Path]:
     if chosen := os.environ.get("OLLAMA_MODELS", "").strip("\"' "):
-        return [Path(chosen).expanduser().absolute()]
+        return [Path(os.path.expanduser(chosen)).absolute()]  # noqa: PTH111 (Path's raises for an unknown ~user)
     return [Path.home() / ".ollama/models", _SERVICE_STORE]
 
 

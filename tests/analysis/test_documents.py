@@ -155,6 +155,12 @@ JSON_FILES = {
     "pandas index.json": json.dumps(dict(enumerate(ROWS))),
     "pandas split.json": json.dumps({"columns": ["id", "text"], "index": [0], "data": list(enumerate(TEXTS))}),
     "lists.json": json.dumps({"id": list(range(5)), "text": TEXTS}),
+    "pandas series.json": json.dumps(dict(enumerate(TEXTS))),
+    "pandas named rows.json": json.dumps(dict(zip("abcde", ROWS, strict=True))),
+    "lists of any name.json": json.dumps({"id": list(range(5)), "tweet": TEXTS}),
+    "one list.json": json.dumps({"texts": TEXTS}),
+    "one list of records.json": json.dumps({"tweets": [{"id": 1, "full_text": text} for text in TEXTS]}),
+    "wrapped twice.json": json.dumps({"response": {"found": 5, "docs": ROWS}}),
     "powershell.jsonl": jsonl(ROWS, ensure_ascii=False).encode("utf-16"),
     "lines.jsonl.xz": lzma.compress(jsonl(ROWS).encode()),
     "lines.json.gz": gzip.compress(jsonl(ROWS).encode()),
@@ -255,10 +261,38 @@ def test_pythons_names_for_encodings_work(read, encoding):
 
 def test_an_encoding_garbles_no_file_that_is_unicode(tmp_path):
     pq.write_table(pa.table({"text": [b"caf\xc3\xa9"]}), tmp_path / "d.parquet")
-    files = {"a.csv": "text\ncafé".encode("cp1252"), "b.jsonl": '{"text": "café"}', "c.txt": "café"}
+    files = {"a.csv": "text\ncafé".encode("cp1252"), "b.jsonl": '{"text": "café"}', "c.txt": "\ufeffcafé"}
     corpus = corpus_of(tmp_path, files, encoding="cp1252")
     assert list(corpus) == ["café"] * 4
     assert corpus.notes[0] == "Read a.csv as a table, column 'text', in cp1252."
+
+
+@pytest.mark.parametrize(("encoding", "text"), [("utf-8", "\u0368"), ("gbk", "通")])
+def test_a_shared_encoding_is_asked_about_for_a_file_that_reads_two_ways(tmp_path, encoding, text):
+    files = {"a.txt": "你好".encode("gbk"), "b.txt": "通".encode("gbk"), "c.txt": "plain"}
+    with pytest.raises(ExplorerError, match=r"b\.txt is also valid UTF-8"):
+        list(corpus_of(tmp_path, files, encoding="gbk"))
+    assert list(Corpus(tmp_path, encoding={"*": "gbk", "b.txt": encoding})) == ["你好", text, "plain"]
+
+
+def test_excels_text_is_a_table_if_its_header_names_the_column(read):
+    assert read("a.txt", table([HEADER, *BODY], delimiter="\t").encode("utf-16")) == TEXTS
+    assert read("a.txt", "id\ttweet\n1\tthe fox\n", column="tweet") == ["the fox"]
+    for prose in ("Text\nthe fox\n", "\tcode\n\tmore\n", "a\tb\n1\t2\n"):
+        assert read("a.txt", prose) == [prose]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"name": "app", "authors": [{"name": "A Person"}], "scripts": {"test": "run it"}},
+        {"compilerOptions": {"lib": ["dom"], "strict": True}},
+        {"presets": ["env", "react"]},
+        {"0": 1, "1": 2},
+    ],
+)
+def test_json_that_holds_no_records_is_a_text(read, settings):
+    assert read("a.json", json.dumps(settings)) == [json.dumps(settings)]
 
 
 def test_each_file_can_have_its_own_settings(tmp_path):
@@ -281,6 +315,7 @@ def test_a_document_a_line_is_not_for_tables_and_records(tmp_path):
     [
         ("a.csv", "text,category\nusb cable,Computers and Accessories\n", ["usb cable"]),
         ("a.csv", ",type,message\n0,text,Good morning all\n1,image,A red fox\n", ["Good morning all", "A red fox"]),
+        ("a.csv", '#TYPE Selected.System.String\r\n"Message"\r\n"Hi, all"\r\n', ["Hi, all"]),
         ("a.tsv", 'id\ttext\n1\t"open\n2\t"Hi"\n3\tshut"\n', ['"open', '"Hi"', 'shut"']),
         ("a.tsv", 'id\ttext\n1\t"open\n2\tnext\n3\tshut"\n', ['"open', "next", 'shut"']),
         ("a.tsv", 'id\ttext\n1\t"if a:\n\tb"\n', ["if a:\n\tb"]),
@@ -296,6 +331,9 @@ def test_the_text_column_is_read_whole(read, name, content, texts):
         "Great\nIt broke after a day\nWould buy it again\n",
         "good,Great\nbad,It broke after a day\n",
         "0,text,Good morning all\n1,image,A red fox\n",
+        "text,Hi\nimage,A red fox\ntext,How are you\n",
+        "text,Good morning all\nimage,A red fox\n",
+        "N/A,Good morning all\n4,A red fox\n5,How are you\n",
         "id,title,category\n1,usb cable,Computers and Accessories\n",
         "id,title,category\n1,cable,Home and Garden\n2,hose,Home and Garden\n",
         "content,category\ncable,Computers and Accessories\n",
@@ -311,6 +349,8 @@ def test_a_conversation_is_one_document(read):
     assert read("a.jsonl", jsonl([{"messages": turns, "source": "a b c"}] * 2)) == ["Hi\nYes?"] * 2
     assert read("b.jsonl", jsonl([turns] * 2)) == ["Hi\nYes?"] * 2
     assert read("a.json", json.dumps({"messages": turns})) == ["Hi\nYes?"]
+    result = {"role": "user", "content": [{"type": "tool_result", "content": [{"type": "text", "text": "Sunny"}]}]}
+    assert read("c.jsonl", jsonl([{"messages": [*turns, result]}])) == ["Hi\nYes?\nSunny"]
 
 
 def test_the_first_documents_of_each_file_are_kept(tmp_path):

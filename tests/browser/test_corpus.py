@@ -68,7 +68,8 @@ def test_job_choose_a_tokenizer_for_hindi_and_code_then_extend_it(user, folders,
     code = (
         "from transformers import AutoTokenizer\nanswer = AutoTokenizer.from_pretrained(request[0]).encode(request[1])"
     )
-    assert in_reference(code, [str(tmp_path), "दुकानदार"]) == [1, 131072]
+    [folder] = {file.parent for file in tmp_path.rglob("tokenizer.json")}
+    assert in_reference(code, [str(folder), "दुकानदार"]) == [1, 131072]
 
 
 def test_an_unclear_column_is_asked_for_and_exports_follow_the_options(user, tab, tmp_path):
@@ -178,7 +179,7 @@ def test_an_encoding_is_one_files_own_and_leaves_with_it(user, tab, tmp_path):
     assert ranking(tab)["mistral-tekken"] == tekken.count("café crème") + tekken.count("naïve café")
     expect(tab.get_by_label("Encoding")).to_have_value("cp1252")
     user.click("new.txt")
-    expect(tab.get_by_label("Encoding")).to_have_value("")
+    expect(tab.get_by_label("Encoding")).to_have_value("utf-8")
     user.click("Remove old.csv")
     add_files(user, tmp_path / "old.csv")
     expect(tab.get_by_role("alert")).to_contain_text("old.csv is not UTF-8 text")

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from explorer.analysis.documents import reading
-from explorer.analysis.documents.listing import FORMATS, RECORD_FORMATS, File, Paths, list_files, with_settings
+from explorer.analysis.documents.listing import FORMATS, File, Paths, list_files, with_settings
 from explorer.analysis.documents.reading import Document, FileReader, FileReading
-from explorer.analysis.documents.streams import COMPRESSIONS, suffix_of
+from explorer.analysis.documents.streams import COMPRESSIONS
 from explorer.core.errors import ExplorerError
 from explorer.core.wording import first_few
 
@@ -76,8 +76,7 @@ def is_quick_to_read(files: Sequence[File]) -> bool:
 
 
 def _is_compressed(file: File) -> bool:
-    format = file.format or RECORD_FORMATS.get(suffix_of(file.name))
-    return format == "parquet" or file.path.suffix.lower() in COMPRESSIONS
+    return file.stated_format == "parquet" or file.path.suffix.lower() in COMPRESSIONS
 
 
 def notes_on(readings: Sequence[FileReading]) -> list[str]:

@@ -60,7 +60,7 @@ def column_question(fact: str, names: Sequence[str]) -> UnreadableFile:
 
 def _text_columns(names: Sequence[str], samples: Sequence[Sequence[Any]]) -> list[int]:
     """Those with a usual name; with none, those that hold phrases."""
-    with_phrases = [index for index, values in enumerate(samples) if any(map(_is_phrase, values))]
+    with_phrases = [index for index, values in enumerate(samples) if any(map(is_phrase, values))]
     usual = [index for index, name in enumerate(names) if name_key(name) in USUAL_NAMES]
     if usual and not with_phrases:
         return usual
@@ -75,7 +75,7 @@ def _text_columns(names: Sequence[str], samples: Sequence[Sequence[Any]]) -> lis
     return rivals + with_phrases
 
 
-def _is_phrase(value: Any) -> bool:
+def is_phrase(value: Any) -> bool:
     return is_conversation(value) or (isinstance(value, str) and bool(PHRASE.search(value[:200])))
 
 
@@ -129,5 +129,6 @@ def conversation_text(messages: Sequence[dict[str, Any]]) -> str:
     for message in messages:
         content = message.get("content") or message.get("value") or message.get("parts") or message.get("text")
         for part in content if isinstance(content, list) else [content]:
-            texts.append(part.get("text") if isinstance(part, dict) else part)
+            # A tool's result is a part with content of its own.
+            texts.append(conversation_text([part]) if isinstance(part, dict) else part)
     return "\n".join(text for text in texts if text and isinstance(text, str))

@@ -38,6 +38,11 @@ class File:
     shares_encoding: bool = False
     columns: tuple[str, ...] = ()
 
+    @property
+    def stated_format(self) -> str | None:
+        """The format that was given, or else the one that its name settles. A .json file's takes a look inside."""
+        return self.format or RECORD_FORMATS.get(suffix_of(self.name))
+
 
 def each_path(paths: Paths) -> list[str | os.PathLike[str]]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)

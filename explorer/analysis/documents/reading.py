@@ -65,7 +65,7 @@ class FileReader:
 
     def _format(self) -> str | None:
         file, suffix = self.file, suffix_of(self.file.name)
-        format = file.format or RECORD_FORMATS.get(suffix)
+        format = file.stated_format
         if format == "parquet":
             return format
         if suffix in OTHER_FILES:
@@ -74,8 +74,9 @@ class FileReader:
                 return None
             raise UnreadableFile(f"{file.name} is {self.reading.how}, which isn't read. {advice}")
         # JSON is Unicode by definition, so an encoding that was meant for other files never garbles it.
-        if format != "json" and suffix != ".json" and not (file.shares_encoding and self._is_utf8()):
+        if not self._is_json_or_parquet():
             self.reading.encoding = file.encoding
+            self._check_shared_encoding()
         try:
             start = self._start(PART_CHARS if suffix == ".json" else 4000)
         except UnicodeError:
@@ -87,16 +88,33 @@ class FileReader:
             return None
         if format is None and suffix == ".json" and self._holds_json_records(start):
             return "json"
+        if format is None and suffix == ".txt" and self._starts_with_a_header(start):
+            return "csv"
         return format or self._plain_format
 
-    def _is_utf8(self) -> bool:
-        """Whether the file has letters beyond ASCII, all in UTF-8. Text in another encoding doesn't by chance."""
+    def _is_json_or_parquet(self) -> bool:
+        return self.file.stated_format in ("json", "parquet") or suffix_of(self.file.name) == ".json"
+
+    def _check_shared_encoding(self) -> None:
+        """Most encodings accept any bytes, so one that was meant for other files would garble UTF-8 with no error."""
+        file = self.file
+        if not file.shares_encoding or file.encoding == "utf-8":
+            return
         with self._opened() as raw:
-            try:
-                blocks, _ = streams.decode_blocks(streams.byte_blocks(raw, self.file.name))
-                return sum(not block.isascii() for block in blocks) > 0
-            except UnicodeError:
-                return False
+            is_ambiguous = streams.is_unmarked_utf8(streams.byte_blocks(raw, file.name))
+        if is_ambiguous:
+            raise UnreadableFile(
+                f"{file.encoding} was given for several files, and {file.name} is also valid UTF-8, which gives "
+                "another text. Set this file's own encoding, or give the other only to the files that need it.",
+                option="encoding",
+            )
+
+    def _starts_with_a_header(self, start: str) -> bool:
+        """Excel saves a table with tabs, and its "Unicode Text", under a name that ends in .txt."""
+        cells = start.splitlines()[0].split("\t") if start else []
+        names = map(columns.name_key, self.file.columns or columns.USUAL_NAMES)
+        is_table = len(list(filter(None, cells))) > 1 or bool(self.file.columns)
+        return is_table and not set(names).isdisjoint(map(columns.name_key, cells))
 
     def _start(self, characters: int) -> str:
         with self._opened() as raw:
@@ -249,8 +267,7 @@ class FileReader:
 
     def _not_decodable(self) -> UnreadableFile:
         name = self.file.name
-        format = self.file.format or RECORD_FORMATS.get(suffix_of(name))
-        if format in ("json", "parquet") or suffix_of(name) == ".json":
+        if self._is_json_or_parquet():
             return UnreadableFile(f"{name} holds text that is not UTF-8, as its format requires. Save it as UTF-8.")
         return UnreadableFile(
             f'{name} is not {self.reading.encoding.upper()} text. Save it as UTF-8 (in a spreadsheet, "CSV UTF-8"), '

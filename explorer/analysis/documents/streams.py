@@ -17,6 +17,7 @@ from explorer.core.errors import ExplorerError
 BLOCK_BYTES = 1 << 16
 #: The module that opens each kind of compressed file.
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "pyarrow"}
+UNMARKED_UTF8 = webencodings.Encoding("utf-8", codecs.lookup("utf-8"))
 SAVE_AS_CSV = 'Save it as "CSV UTF-8".'
 #: What people take for a corpus file that isn't one, and what to do with it.
 OTHER_FILES = {
@@ -29,6 +30,7 @@ OTHER_FILES = {
     ".tar": ("a tar archive", "Unpack it first."),
     ".tgz": ("a tar archive", "Unpack it first."),
     ".arrow": ("an Arrow file", "Save it as Parquet."),
+    ".feather": ("an Arrow file", "Save it as Parquet."),
 }
 
 
@@ -92,6 +94,16 @@ def decode_blocks(blocks: Iterable[bytes], encoding: str = "utf-8") -> tuple[Ite
     named = webencodings.Encoding(encoding, codecs.lookup(encoding))
     text, settled = webencodings.iter_decode(blocks, named, errors="strict")
     return text, settled.name
+
+
+def is_unmarked_utf8(blocks: Iterable[bytes]) -> bool:
+    """Whether bytes with no byte-order mark are valid UTF-8, and not all ASCII."""
+    try:
+        # The fallback comes back only if no mark has overruled it.
+        text, encoding = webencodings.iter_decode(blocks, UNMARKED_UTF8, errors="strict")
+        return encoding is UNMARKED_UTF8 and sum(not block.isascii() for block in text) > 0
+    except UnicodeError:
+        return False
 
 
 def is_full_of_nuls(text: str) -> bool:

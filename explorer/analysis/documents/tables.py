@@ -8,7 +8,15 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise, tee
 from typing import NamedTuple
 
-from explorer.analysis.documents.columns import HEAD, USUAL_NAMES, choose_column, column_question, name_key
+from explorer.analysis.documents.columns import (
+    HEAD,
+    USUAL_NAMES,
+    choose_column,
+    column_question,
+    has_usual_name,
+    is_phrase,
+    name_key,
+)
 from explorer.analysis.documents.records import Record
 from explorer.analysis.documents.streams import UnreadableFile, suffix_of
 from explorer.core import limits
@@ -96,10 +104,15 @@ def read_column(lines: Iterable[str], file: str, wanted: Sequence[str], *, trust
 
 
 def _stated_separator(lines: Iterator[str]) -> tuple[Iterator[str], Sequence[str]]:
-    """The separators to try, which Excel's `sep=;` line narrows to one, and the lines with that one emptied."""
+    """The separators to try, which Excel's `sep=;` line narrows to one, and the lines with that one emptied.
+
+    The `#TYPE` line that Windows PowerShell's Export-Csv starts with is emptied too.
+    """
     first = next(lines, "")
     if stated := re.fullmatch(r'"?sep=(.)"?\s*', first, re.IGNORECASE):
         return chain([""], lines), [stated[1]]
+    if re.fullmatch(r"#TYPE \S+\s*", first):
+        first = ""
     return chain([first], lines), [*SEPARATORS, NO_SEPARATOR]
 
 
@@ -141,13 +154,16 @@ def _commonest(widths: Iterable[int]) -> tuple[int, int]:
 
 
 def _is_header(header: Sequence[str], samples: Sequence[Sequence[str]], *, is_named: bool) -> bool:
-    """A number above a column of numbers says that the row is data. A word above one, or a usual name, says header."""
+    """It takes a usual name or a word above a column of numbers, and no cell that looks like those under it."""
+    columns = list(zip(header, samples, strict=True))
     above_numbers = [
-        cell
-        for cell, values in zip(header, samples, strict=True)
-        if any(values) and all(NUMBER.fullmatch(value) for value in values if value)
+        cell for cell, values in columns if any(values) and all(NUMBER.fullmatch(value) for value in values if value)
     ]
-    if any(map(NUMBER.fullmatch, above_numbers)):
+    above_phrases = [cell for cell, values in columns if any(map(is_phrase, values))]
+    # As in "text,Good morning all" above "text,How are you".
+    is_repeated = any(cell and cell in values for cell, values in columns)
+    is_sentence = not has_usual_name(above_phrases) and any(len(cell.split()) > 2 for cell in above_phrases)
+    if is_repeated or is_sentence or any(map(NUMBER.fullmatch, above_numbers)):
         return False
     return is_named or bool(above_numbers)
 

@@ -27,7 +27,7 @@ FORMATS = {
     "parquet": "Parquet",
 }
 ENCODINGS = {
-    "": "UTF-8, or by its BOM",
+    "utf-8": "UTF-8, or by its BOM",
     "cp1252": "Western (cp1252)",
     "cp1250": "Central European (cp1250)",
     "cp1251": "Cyrillic (cp1251)",
@@ -114,7 +114,7 @@ def controls(page: Page, field: str, path: Path, columns: Sequence[str]) -> Chil
         return h("label.labelled", option.capitalize(), select)
 
     format = values.get("format") or RECORD_FORMATS.get(suffix_of(path.name))
-    column_choices = {"": "Found by itself"} | {name: shorten(name, 30) for name in columns if name}
+    column_choices = {"": "Automatic"} | {name: shorten(name, 30) for name in columns if name}
     if format == "csv":
         column_choices |= {str(number): f"Number {number}, no header" for number in range(1, len(columns) + 1)}
     has_others = bool(values) and target != "." and _kind(target) != "*"
