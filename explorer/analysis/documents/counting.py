@@ -17,9 +17,10 @@ def count_each(
     texts: Iterable[tuple[Key, str]],
     *,
     add_special_tokens: bool = True,
-    split_special_tokens: bool = False,
+    split_special_tokens: bool | None = None,
 ) -> Iterator[tuple[Key, int]]:
     """What `tokenizer.count` gives for each text, after that text's key. One batch is read while another is encoded."""
+    split_special_tokens = tokenizer.splits_special_tokens(split_special_tokens)
     # The frame can depend on how a text ends, as ByT5's does.
     is_frame_fixed = not any(slot.unless_typed for slot in tokenizer.frame.single)
     inserted = len(tokenizer.frame.before + tokenizer.frame.after) if add_special_tokens else 0
