@@ -66,6 +66,7 @@ def _splitter(tokenizer: Tokenizer, text: str, max_tokens: int, overlap: int, ad
 class _Splitter:
     def __init__(self, tokenizer: Tokenizer, text: str, room: int, inserted: int) -> None:
         self._engine, self._text, self._room, self._inserted = tokenizer.engine, text, room, inserted
+        self._split = tokenizer.splits_special_tokens()
         starts = tokenizer.encode(text, add_special_tokens=False).offsets[:, 0]
         self._edges = np.append(starts, len(text))
 
@@ -101,7 +102,7 @@ class _Splitter:
         return Chunk("", 0, 0, self._inserted)
 
     def _size(self, start: int, end: int) -> int:
-        return len(self._engine.encode(self._text[start:end]))
+        return len(self._engine.encode(self._text[start:end], split_special_tokens=self._split))
 
     def _chunk(self, start: int, covered: int) -> Chunk | None:
         """The whole text's tokens suggest an end. Alone, a chunk can take more, and is then cut shorter."""

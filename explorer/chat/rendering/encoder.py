@@ -20,7 +20,7 @@ class PromptEncoder:
 
     def encode_text(self, text: str) -> Encoding:
         """What a template wrote."""
-        return self.tokenizer.encode(text, add_special_tokens=False)
+        return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=False)
 
     def encode_pieces(self, rendered: Rendered) -> Encoding:
         """What an encoding with no template wrote."""
