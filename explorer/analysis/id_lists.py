@@ -11,6 +11,8 @@ ID = re.compile(r"-?[0-9]{1,18}")
 WORD = re.compile(r"[^\s,;\[\]()]+")
 #: One id as NumPy or PyTorch prints it in a Python list: np.int64(5), tensor(5, device='cuda:0').
 BOXED_ID = re.compile(r"\b(?:np\.u?int\d\d|tensor)\((-?\d+)(?:, \w+=[\w.:']+)*\)")
+#: A terminal's colour code, as a saved log keeps it.
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
 #: A line of llama-tokenize's output.
 LLAMA_LINE = re.compile(r"^ {0,9}(\d+) -> '", re.MULTILINE)
 
@@ -20,12 +22,15 @@ _BATCH = rf"\[\s*+{_ROW}(?:[\s,.…]|{_ROW}|\[\])*+\]"
 _BRACKETS = rf"(?:\[\s*+{_BATCH}(?:[\s,.…]|{_BATCH})*+\]|{_BATCH}|{_ROW})"
 # Numbers with no brackets, up to the end of a line or the next field. Those in 12:00:01 and 0.5 aren't numbers here.
 _NUMBER = r"-?\d++(?![\w-]|[:./]\d)"
-_BARE = rf"{_NUMBER}(?:[\s,;]++{_NUMBER})*+(?=[ \t\r,;|.]*+(?:$|[}}\"')]|[A-Za-z_]\w*+ ?[:=]))"
+_BARE = rf"{_NUMBER}(?:[\s,;]++{_NUMBER})*+(?=[ \t\r,;|.]*+(?:$|[}}\"'()]|[A-Za-z_]\w*+ ?[:=]))"
+_QUOTE = r"""(?:\\?["'])?"""
 #: A name that ends in "ids" or "tokens", and what may stand between it and its list.
-_NAME = r"""\b(?P<name>\w*(?:ids|tokens)(?:\[\d+\])*+)\\?["']?(?:[ \t]*[:=]\s*+|[ \t]++)"""
+_NAME = rf"\b(?P<name>\w*(?:ids|tokens)(?:\[\d+\])*+){_QUOTE}(?:[ \t]*[:=]\s*+|[ \t]++){_QUOTE}"
+#: A length or a shape before the list, as in "tokens (3): [" and "input_ids: (1, 3) [[".
+_SIZE = r"(?:\([\w=, ]{1,20}\)[ \t:=]*+)?"
 _WRAPPER = r"(?:[\w.]{0,9}(?:tensor|array|list)\((?:'\w', )?)?"
 NAMED = re.compile(
-    rf"{_NAME}{_WRAPPER}(?:(?P<ids>{_BRACKETS}|\(-?\d[^()]*+\)|{_BARE})|(?P<unclosed>\[[\s\[]*+-?\d))",
+    rf"{_NAME}{_SIZE}{_WRAPPER}(?:(?P<ids>{_BRACKETS}|\(-?\d[^()]*+\)|{_BARE})|(?P<unclosed>\[[\s\[]*+-?\d))",
     re.IGNORECASE | re.MULTILINE,
 )
 #: Brackets after a name are an index or a process number, as in app[812]; torch.Size's are a shape.
@@ -33,9 +38,17 @@ UNNAMED = re.compile(
     rf"[\w\]]\[\d+\]|Size\({_ROW}|(?P<ids>{_BRACKETS}|(?:^|(?<=[:=\]]))(?<!\d:)[ \t]*+{_BARE})|\d[\d\s,;]*\d",
     re.MULTILINE,
 )
-#: Lists that a tokenizer prints beside the token ids.
-NOT_TOKEN_IDS = re.compile(r"(?:type|position|word|sequence|segment)_?ids", re.IGNORECASE)
+#: Any other name just before a list, such as "labels".
+KEY = re.compile(rf"([A-Za-z_]\w*){_QUOTE}[ \t]*[:=][ \t]*{_QUOTE}{_WRAPPER}\Z")
+LONGEST_KEY = 80
+#: Lists that are printed beside the token ids.
+NOT_TOKEN_IDS = re.compile(
+    r"(?:type|position|word|sequence|segment|gpu|device|request|block)_?ids|(?:mask|shape|offsets?)\Z", re.IGNORECASE
+)
+#: A generation's settings. They hold ids, but don't rule out a list with no such name, which may be its output.
+SETTING = re.compile(r"stop|eos|bad_words|suppress|allowed", re.IGNORECASE)
 LISTS_NAMED = 5
+ADVICE = "Give whole numbers, such as 1, 22557, 2. Among other text, put them in [brackets]."
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,27 +106,32 @@ def find_lists(text: str) -> list[IdList]:
     >>> [each.rows for each in find_lists("{'input_ids': tensor([[7, 8], [9, 0]]), 'attention_mask': [1, 1]}")]
     [[[7, 8], [9, 0]]]
     """
-    text = BOXED_ID.sub(r"\1", text)
+    text = BOXED_ID.sub(r"\1", COLOUR.sub("", text))
     if listed := LLAMA_LINE.findall(text):
         return [IdList([_whole_numbers(listed)])]
     if not re.search(r"[^\d\s,;()-]", text):
         return [IdList([_whole_numbers(WORD.findall(text))])]
     if re.fullmatch(_BRACKETS, text.strip()) or re.fullmatch(r"[\[\]\s]*|[\[\s]*+[\d\s,-]*+", text):
         return [IdList(_rows(text))]
-    found = list(_named(text)) or _unnamed(text)
+    found = list(_named(text))
+    if all(SETTING.search(each.name or "") for _, each in found):
+        settings = {each.name for _, each in found}
+        found += [(start, each) for start, each in _unnamed(text) if each.name not in settings]
+        found.sort(key=lambda pair: pair[0])
     if not found:
         # The error names the first word that is no id, inside the brackets if there are any.
         brackets = re.search(_BRACKETS, text)
         _rows(brackets[0] if brackets else "")
         _rows(text)
-        raise ExplorerError("There is no list of ids here. Give whole numbers, such as 1, 22557, 2.")
+        raise ExplorerError(f"There is no list of ids here. {ADVICE}")
     return list(_with_lines(text, found))
 
 
 def _named(text: str) -> Iterator[tuple[int, IdList]]:
     for match in NAMED.finditer(text):
         name, written = match["name"], match["ids"]
-        is_count = written and ID.fullmatch(written) and name.lower().endswith("tokens")  # max_tokens=16
+        # As in max_tokens=16, and "prompt tokens (16)".
+        is_count = written and ID.fullmatch(written.strip("()")) and name.lower().endswith("tokens")
         if is_count or NOT_TOKEN_IDS.search(name):
             continue
         if match["unclosed"]:
@@ -127,10 +145,16 @@ def _unnamed(text: str) -> list[tuple[int, IdList]]:
         written = (match["ids"] or "").strip()
         # Other brackets, such as [2027-01-04 12:00], hold no ids. An ellipsis shortens ids, which `_rows` refuses.
         words = [word for word in WORD.findall(written) if word not in ("...", "…")]
-        if ID.fullmatch(written):
+        if not words or not all(map(ID.fullmatch, words)):
+            continue
+        key = KEY.search(text, max(match.start() - LONGEST_KEY, 0), match.start())
+        name = key[1] if key else None
+        if name and NOT_TOKEN_IDS.search(name):
+            continue
+        if not ID.fullmatch(written):
+            lists.append((match.start(), IdList(_rows(written), name)))
+        elif name is None:  # With a name, one number is some other field, such as pid=812.
             lone_numbers.append((match.start(), IdList(_rows(written))))
-        elif words and all(map(ID.fullmatch, words)):
-            lists.append((match.start(), IdList(_rows(written))))
     return lists or lone_numbers
 
 
@@ -152,5 +176,5 @@ def _whole_numbers(words: list[str]) -> list[int]:
         if word in ("...", "…"):
             raise ExplorerError(f"The list was printed with {word} in place of some ids. Print all, as .tolist() does.")
         if not ID.fullmatch(word):
-            raise ExplorerError(f"{shorten(word, 40)!r} is not a token id. Give whole numbers, such as 1, 22557, 2.")
+            raise ExplorerError(f"{shorten(word, 40)!r} is not a token id. {ADVICE}")
     return list(map(int, words))

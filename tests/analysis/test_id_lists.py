@@ -31,6 +31,14 @@ HELLO = [15496, 995, 0]
         '{"log": "{\\"tokens\\": [15496, 995, 0]}", "shape": [1, 3], "total_tokens": 3}',
         '{"context": [15496, 995, 0], "eval_count": 3}',
         "[np.int64(15496), np.int64(995), np.int64(0)]",
+        'level=info msg="decoded" ids="15496 995 0" n=3',
+        "Generated tokens (3): [15496, 995, 0]",
+        "prompt tokens (12), output [15496, 995, 0]",
+        "input_ids: (1, 3) [[15496, 995, 0]]",
+        "input_ids: 15496 995 0 (3 tokens)",
+        "gpu_ids: [0, 1] output: [15496, 995, 0]",
+        '{"labels": [15496, 995, 0], "attention_mask": [1, 1, 1]}',
+        "\x1b[32mINFO\x1b[0m input_ids: [\x1b[1;36m15496\x1b[0m, \x1b[1;36m995\x1b[0m, \x1b[1;36m0\x1b[0m]",
         "array([15496,   995,     0], dtype=int32)",
         " 15496 -> 'Hello'\n   995 -> ' [2]'\n     0 -> '!'",
     ],
@@ -41,14 +49,19 @@ def test_the_ids_are_found(text):
 
 def test_a_batch_keeps_its_rows():
     read = read_ids("labels = tensor([[-100, 1],\n [2, 3]])")
-    assert (read.rows, read.description) == ([[-100, 1], [2, 3]], "the list on line 1 (4 ids in 2 rows: -100, 1, …)")
+    assert (read.rows, read.description) == ([[-100, 1], [2, 3]], "labels on line 1 (4 ids in 2 rows: -100, 1, …)")
     with pytest.raises(ExplorerError, match="batch of 2 rows"):
         _ = read.ids
 
 
 @pytest.mark.parametrize(
     "text",
-    ['{"input_ids": [1, 2]}\n{"input_ids": [3]}', "[1, 2]\n[3]", "prompt_tokens=[1, 2]\noutput_ids: 3"],
+    [
+        '{"input_ids": [1, 2]}\n{"input_ids": [3]}',
+        "[1, 2]\n[3]",
+        "prompt_tokens=[1, 2]\noutput_ids: 3",
+        "eos_token_ids: [1, 2]\ngenerated: [3]",
+    ],
 )
 def test_several_lists_need_a_choice(text):
     with pytest.raises(ExplorerError, match=r"2 lists of ids: 1\. .* on line 1 \(2 ids: 1, 2\); 2\. .* on line 2"):
@@ -66,6 +79,8 @@ def test_several_lists_need_a_choice(text):
         ("{'input_ids': tensor([[1, ..., 5]]), 'attention_mask': [1, 1]}", "in place of some ids"),
         ("shape [1, 9] tensor([1, ..., 5])", "in place of some ids"),
         ("mask: [1, 1] input_ids: [1, 2", "no closing bracket"),
+        ("finished pid=812", "'finished' is not"),
+        ("output shape: [1, 3]", "is not"),
         ("9" * 30, "is not a token id"),
     ],
 )
