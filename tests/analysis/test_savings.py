@@ -101,9 +101,12 @@ def test_csv_tells_a_string_from_the_value_that_it_spells():
         ("json_unescaped", r'C:\u00e9 {"a": "\u00e9\ud800\u000a"}', r'C:\u00e9 {"a": "é\ud800\u000a"}'),
         ("json_as_yaml", 'Data:\n```json\n{"a": 1}\n```', "Data:\n```yaml\na: 1\n```"),
         ("json_as_yaml", '<doc>{"a": 1}</doc>', "<doc>\na: 1\n</doc>"),
-        ("json_as_csv", 'Rows: [{"a": 1}, {"a": 2}] Sum them.', "Rows:\na\n1\n2\nSum them."),
+        ("json_as_csv", 'Rows: [{"a": 1}, {"a": 2}] Sum them.', "Rows:\na\n1\n2\n\nSum them."),
         ("json_as_csv", '{"a": 1}\r\n{"a": 2}\r\n', "a\n1\n2\r\n"),
         ("trailing_spaces", "a  \r\n  \nb\t\n ", "a\r\n\nb\t\n"),
+        ("trailing_spaces", "# A \n\nb    \nc  \n\n- d  \n- e", "# A\n\nb  \nc\n\n- d\n- e"),
+        ("trailing_spaces", "a \n```\nb \n```\nc ", "a\n```\nb \n```\nc"),
+        ("json_as_csv", '[{"a": "True"}, {"a": ".5"}]', 'a\n"True"\n".5"'),
         ("crlf", "a\r\nb\r", "a\nb\r"),
         ("blank_lines", "a\n\n \n\n  b\n\nc\r\n\r\n\r\nd", "a\n\n  b\n\nc\r\n\r\nd"),
         ("invisible_characters", "a\u200bb\u00adc\u200dd\ufeff\u200e \U000e0041", "abcd "),
@@ -122,6 +125,8 @@ def test_a_rewrite_changes_only_its_own_part(code, text, expected):
         "می\u200cخواهم \u200fשלום\u200e abc क्\u200dष അവന്\u200d ภาษา\u200bไทย",
         "\u2126 \uf900 \u0958 a\\ \n",
         '{"a":"cut short',
+        "@@ -1,4 +1,4 @@\n a\n \n \n-b \n+b\n",
+        "```python\ns = '''a \n\n\n\nb\u200b e\u0301'''\n```",
         "[" * 5000 + "]" * 5000,
     ],
 )
@@ -130,7 +135,17 @@ def test_what_has_a_meaning_stays(text):
 
 
 @pytest.mark.parametrize(
-    "text", ['x = [{"a": 1}, {"a": 2}]', 'f([{"a": 1}, {"a": 2}])', '[{"a": 1, "a": 2}, {"a": 1, "a": 3}]']
+    "text",
+    [
+        'x = [{"a": 1}, {"a": 2}]',
+        'f([{"a": 1}, {"a": 2}])',
+        'f(\n    [{"a": 1}, {"a": 2}]\n)',
+        '```yaml\nrows: [{"a": 1}, {"a": 2}]\n```',
+        '{ // rows\n "b":\n [{"a": 1}, {"a": 2}]\n}',
+        '> [{"a": 1}, {"a": 2}]',
+        'Reply only with JSON like this:\n```json\n[{"a": 1}, {"a": 2}]\n```',
+        '[{"a": 1, "a": 2}, {"a": 1, "a": 3}]',
+    ],
 )
 def test_code_and_repeated_keys_stay_json(text):
     assert rewritten("json_as_yaml", text) == rewritten("json_as_csv", text) == text
@@ -152,6 +167,12 @@ def test_a_rewrite_that_saves_nothing_is_not_offered(tiny_bpe, tiny_wordpiece):
     text = "the  \r\nfox"
     assert [saving.code for saving in savings(tiny_bpe, text)] == ["trailing_spaces", "crlf"]
     assert savings(tiny_wordpiece, text) == []
+
+
+@pytest.mark.parametrize("text", ["the <\u200bs>", r'{"a":"\u003cs\u003e"}'])
+def test_no_rewrite_makes_a_control_token(tiny_fallback, text):
+    assert savings(tiny_fallback, text) == []
+    assert savings(tiny_fallback, text, split_special_tokens=True) != []
 
 
 def test_in_a_request_only_texts_and_tool_results_change(tiny_bpe):

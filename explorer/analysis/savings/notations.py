@@ -17,7 +17,9 @@ YAML_ESCAPED = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff
 YAML_NUMBER = re.compile(r"-?\d+(\.\d+([eE][+-]\d+)?)?")
 LONGEST_YAML_KEY = 1000
 #: A CSV cell that needs quotes: to hold together, or to stay a string and not read as another value.
-CSV_QUOTED = re.compile(r'[",\r\n]|\A\s|\s\Z|\A(?:true|false|null|[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|)\Z')
+CSV_QUOTED = re.compile(
+    r'[",\r\n]|\A\s|\s\Z|\A(?:true|false|null|[-+]?(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|)\Z', re.IGNORECASE
+)
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 

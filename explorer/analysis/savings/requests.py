@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from explorer.analysis.savings import Saving, measure_rewrites
@@ -22,9 +22,7 @@ def request_savings(
 ) -> list[Saving]:
     """As `savings`, for a request's JSON. The counts are the whole prompt's, under `options` for `Tokenizer.chat`."""
     rewriter = RequestRewriter(request)
-    return measure_rewrites(
-        request, rewriter.rewritten, lambda each: request_version(tokenizer, each, **options).count, progress
-    )
+    return measure_rewrites(request, rewriter.rewritten, partial(request_version, tokenizer, **options), progress)
 
 
 class RequestRewriter:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -13,11 +14,20 @@ from explorer.analysis.savings import notations
 from explorer.analysis.savings.embedded_json import JsonBlock, find_json
 from explorer.core.cached import cached_property
 
+Span = tuple[int, int]
 #: A span of a text, and what takes its place.
 Edit = tuple[int, int, str]
 
 # Not tabs, which at the end of a line are a table's empty cells; nor after a backslash, which would join two lines.
 TRAILING_SPACES = re.compile(r"(?<![ \\]) ++(?=\r?\n|\Z)")
+MARKDOWN = re.compile(r"^(?:#{1,6} |```|> |[-*] )|\*\*\w|\]\(", re.MULTILINE)
+#: What follows trailing spaces that Markdown reads as a line break: more of the same paragraph.
+NEXT_LINE = re.compile(r"\r?\n[ \t]*+(?![-*#] |\d+\. )\S")
+#: A fenced block, or a hunk of a patch. Each of their characters may matter.
+CODE = re.compile(
+    r"^[ \t]*+(?P<fence>```++|~~~++)[^`\n]*+\n(?s:.*?)(?:^[ \t]*+(?P=fence)|\Z)|^@@ -\d.*+(?:\n[ +\\-].*+)++",
+    re.MULTILINE,
+)
 BLANK_LINES = re.compile(r"(\r?\n)(?: *+\r?\n){2,}")
 DECOMPOSED = regex.compile(r"\p{L}\p{M}++|[\u1100-\u11ff]{2,}")
 
@@ -37,10 +47,18 @@ DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]+")
 RIGHT_TO_LEFT = regex.compile(r"(?!\u200f)[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 
 #: How much of a line before and after some JSON tells whether it stands in prose or in code.
-LOOK_AROUND = 40
+LOOK_AROUND = 120
 #: The start of a line, a tag or a code fence, or the end of a phrase. Not a key's closing quote, as in `"a": `.
-PROSE_BEFORE = re.compile(r"""(?:(?P<line_start>\A|\n)|(?<![=-])>|(?<!["'])[:.?!])[ \t]*\Z""")
+PROSE_BEFORE = re.compile(r"""(?:(?P<line_start>\A|\n)|(?<=[\w"'])>|(?<!["'])[:.?!])[ \t]*\Z""")
 PROSE_AFTER = re.compile(r"[ \t]*(?:(?P<line_end>\r?\n|\Z)|(?=<)|(?<= )(?=\w))")
+#: A statement or a larger value that goes on from the line before, or to the next.
+CODE_BEFORE = re.compile(r"""(?:[=(\[{,]|["']:)\s*\Z""")
+CODE_AFTER = re.compile(r"\s*+[)\]},;]")
+#: A prompt that shows the form of its reply, which has to stay JSON.
+ASKS_FOR_JSON = re.compile(r"\b(?:reply|respond|return|output)\b[^.\n]*\bJSON|JSON (?:format|schema)", re.IGNORECASE)
+OPENING_FENCE = re.compile(r"(?:```|~~~)\w*\s*\Z")
+#: What sets the next text apart from lines of YAML or CSV. Without it, a sentence would read as one more row.
+SET_APART = re.compile(r"\s*+(?:\Z|<|```|~~~)|[ \t\r]*+\n[ \t\r]*+\n")
 JSON_FENCE = re.compile(r"(?<=```)json[cl5]?(?=\s*\n\s*\Z)", re.IGNORECASE)
 
 
@@ -53,6 +71,14 @@ class Original:
     @cached_property
     def json_blocks(self) -> list[JsonBlock]:
         return find_json(self.text)
+
+    @cached_property
+    def code_spans(self) -> list[Span]:
+        return [found.span() for found in CODE.finditer(self.text)]
+
+    def is_in_code(self, position: int) -> bool:
+        started = bisect(self.code_spans, position, key=lambda span: span[0])
+        return started > 0 and position < self.code_spans[started - 1][1]
 
     def edited(self, edits: Iterable[Edit]) -> str:
         """`edits` are in order, and don't overlap."""
@@ -74,12 +100,15 @@ def _in_json(change: Callable[[str], str], original: Original) -> str:
     return original.edited((start, end, change(original.text[start:end])) for start, end in spans)
 
 
-def _outside_json(change: Callable[[str], str], original: Original) -> str:
-    """JSON's strings may be file names or keys, which must match to the byte."""
-    starts = [0, *(block.end for block in original.json_blocks)]
-    ends = [*(block.start for block in original.json_blocks), len(original.text)]
-    spans = zip(starts, ends, strict=True)
-    return original.edited((start, end, change(original.text[start:end])) for start, end in spans)
+def _in_prose(change: Callable[[str], str], original: Original) -> str:
+    """The strings of JSON and code may be file names or keys, which must match to the byte."""
+    text, edits, position = original.text, [], 0
+    kept = sorted([*original.code_spans, *((block.start, block.end) for block in original.json_blocks)])
+    for start, end in [*kept, (len(text), len(text))]:
+        if position < start:
+            edits.append((position, start, change(text[position:start])))
+        position = max(position, end)
+    return original.edited(edits)
 
 
 def _converted(language: str, write: Callable[[list[Any]], str], original: Original) -> str:
@@ -93,7 +122,7 @@ def _conversions(language: str, write: Callable[[list[Any]], str], original: Ori
         near = max(block.start - LOOK_AROUND, 0)
         lead = text[near : block.start]
         before, after = PROSE_BEFORE.search(lead), PROSE_AFTER.match(text, block.end)
-        if not before or not after:
+        if not before or not after or _must_stay_json(original, block, lead):
             continue
         try:
             written = write(block.values)
@@ -106,8 +135,37 @@ def _conversions(language: str, write: Callable[[list[Any]], str], original: Ori
             written = f"\n{written}"
         if after["line_end"] is None:
             written, end = f"{written}\n", after.end()
+        if not SET_APART.match(text, block.end):
+            written += "\n"
         yield start, end, written
         done = end
+
+
+def _must_stay_json(original: Original, block: JsonBlock, lead: str) -> bool:
+    """`lead` is the text just before the block."""
+    if original.is_in_code(block.start):
+        fills_fence = OPENING_FENCE.search(lead) and SET_APART.match(original.text, block.end)
+        if not fills_fence:
+            return True
+    return bool(CODE_BEFORE.search(lead) or CODE_AFTER.match(original.text, block.end) or ASKS_FOR_JSON.search(lead))
+
+
+def _without_trailing_spaces(original: Original) -> str:
+    text = original.text
+    is_markdown = MARKDOWN.search(text) is not None
+
+    def kept(spaces: re.Match[str]) -> str:
+        if original.is_in_code(spaces.start()):
+            return spaces[0]
+        follows_text = spaces.start() > 0 and not text[spaces.start() - 1].isspace()
+        is_line_break = is_markdown and len(spaces[0]) >= 2 and follows_text and NEXT_LINE.match(text, spaces.end())
+        return "  " if is_line_break else ""
+
+    return TRAILING_SPACES.sub(kept, text)
+
+
+def _without_blank_runs(original: Original) -> str:
+    return BLANK_LINES.sub(lambda run: run[0] if original.is_in_code(run.start()) else run[1] * 2, original.text)
 
 
 def _without_invisible(original: Original) -> str:
@@ -119,7 +177,7 @@ def _without_invisible(original: Original) -> str:
         text = INVISIBLE.sub("", text)
         return text if needs_direction_marks else DIRECTION_MARKS.sub("", text)
 
-    return _outside_json(cleaned, original)
+    return _in_prose(cleaned, original)
 
 
 def _composed(text: str) -> str:
@@ -135,9 +193,9 @@ REWRITES = {
     "json_unescaped": Rewrite("Write out JSON's \\u escapes", partial(_in_json, notations.unescaped)),
     "json_as_yaml": Rewrite("Write JSON as YAML", partial(_converted, "yaml", notations.as_yaml)),
     "json_as_csv": Rewrite("Write a JSON table as CSV", partial(_converted, "csv", notations.as_csv)),
-    "trailing_spaces": Rewrite("Remove trailing spaces", lambda original: TRAILING_SPACES.sub("", original.text)),
+    "trailing_spaces": Rewrite("Remove trailing spaces", _without_trailing_spaces),
     "crlf": Rewrite("End lines with LF, not CRLF", lambda original: original.text.replace("\r\n", "\n")),
-    "blank_lines": Rewrite("Shorten runs of blank lines", lambda original: BLANK_LINES.sub(r"\1\1", original.text)),
+    "blank_lines": Rewrite("Shorten runs of blank lines", _without_blank_runs),
     "invisible_characters": Rewrite("Remove invisible characters", _without_invisible),
-    "decomposed_accents": Rewrite("Compose decomposed accents", partial(_outside_json, _composed)),
+    "decomposed_accents": Rewrite("Compose decomposed accents", partial(_in_prose, _composed)),
 }
