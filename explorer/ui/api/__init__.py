@@ -1,7 +1,7 @@
 """The API over plain HTTP. Gradio's clients and MCP come to the same `Api`."""
 
 import json
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any, TypeVar
 
 import anyio
@@ -46,7 +46,7 @@ class Api:
 
     async def as_json(self, endpoint: Endpoint, arguments: Callable[[], Any]) -> list[bytes]:
         """A result in small pieces, so that neither making nor sending it keeps other visitors waiting."""
-        return await self.call(lambda: _packed(JsonWriter().pieces(endpoint(arguments()))))
+        return await self.call(lambda: list(_packed(endpoint(arguments()))))
 
     async def call_tool(self, name: str, arguments: Any) -> str:
         """An MCP tool's result, as JSON text."""
@@ -59,30 +59,38 @@ class Api:
         async def route(request: Request) -> Response:
             body = await request.body()
             try:
-                pieces = await self.as_json(endpoint, lambda: _arguments(body))
+                first, rest = await self.call(lambda: _started(endpoint(_arguments(body))))
             except ExplorerError as error:
                 return Response(json.dumps({"error": str(error)}), 400, media_type="application/json")
-            headers = {"content-length": str(sum(map(len, pieces)))}
-            return StreamingResponse(_one_by_one(pieces), headers=headers, media_type="application/json")
+            if len(first) < PIECE_BYTES:
+                return Response(first, media_type="application/json")
+            return StreamingResponse(self._streamed(first, rest), media_type="application/json")
 
         return route
+
+    async def _streamed(self, first: bytes, rest: Iterator[bytes]) -> AsyncIterator[bytes]:
+        """Each piece is made when the one before has been sent, so a long result is never held whole."""
+        piece = first
+        while piece:
+            yield piece
+            piece = await anyio.to_thread.run_sync(next, rest, b"", limiter=self._threads)
 
 
 def _arguments(body: bytes) -> Any:
     return parse_json(decode_file(body, "The request") or "{}", "The request")
 
 
-def _packed(pieces: Iterable[bytes]) -> list[bytes]:
-    """Join the small ones, since each is a write to the socket."""
-    packed = [b""]
-    for piece in pieces:
-        if len(packed[-1]) < PIECE_BYTES:
-            packed[-1] += piece
-        else:
-            packed.append(piece)
-    return packed
+def _started(result: Any) -> tuple[bytes, Iterator[bytes]]:
+    pieces = _packed(result)
+    return next(pieces), pieces
 
 
-async def _one_by_one(pieces: list[bytes]) -> AsyncIterator[bytes]:
-    for piece in pieces:
-        yield piece
+def _packed(result: Any) -> Iterator[bytes]:
+    """A result's JSON. Each piece is a write to the socket, so only the last is smaller than `PIECE_BYTES`."""
+    packed = b""
+    for piece in JsonWriter().pieces(result):
+        packed += piece
+        if len(packed) >= PIECE_BYTES:
+            yield packed
+            packed = b""
+    yield packed
