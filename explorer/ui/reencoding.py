@@ -6,7 +6,7 @@ import numpy as np
 
 from explorer.analysis.parting import common_ends
 from explorer.core.encoding import Encoding, Source
-from explorer.core.inputs import Shape, assemble
+from explorer.core.inputs import Sizing, assemble
 from explorer.core.offsets.alignment import Spans
 from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
@@ -20,7 +20,7 @@ SHORTEST = 20_000
 MARGIN = 2000
 #: How many tokens on each side of those that changed must be as they were in the whole text.
 OVERLAP = 16
-UNCUT = Shape(None, "right", None, 0, None, "right", None)
+UNCUT = Sizing(None, "right", None, 0, None, "right", None)
 
 
 class Reencoder:

@@ -318,9 +318,10 @@ def test_a_limit_stops_the_check_and_is_not_taken_for_a_refusal(tiny_bpe):
 
 
 def test_a_gguf_is_explained_against_its_source_in_one_command(command, folders, tiny_wordpiece, tmp_path):
-    """llama.cpp spells WordPiece with ▁, and strips accents only from composed characters."""
+    """llama.cpp spells WordPiece with ▁. This conversion has told it to keep accents."""
     pieces = [token[2:] if token.startswith("##") else f"▁{token}" for token in tiny_wordpiece.vocabulary.spellings[4:]]
-    done = command("diff", folders["wordpiece"], write_bert(tmp_path / "model.gguf", pieces), "a cafe\u0301", "--json")
+    converted = write_bert(tmp_path / "model.gguf", pieces, **{"normalizer.strip_accents": False})
+    done = command("diff", folders["wordpiece"], converted, "a cafe\u0301", "--json")
     result = json.loads(done.out)
     first = result["findings"][0]
     assert (done.status, first["title"], first["text"]) == (1, "Only A drops combining marks", "\u0301")
