@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 OLD, NEW = "#compare-old", "#compare-new"
@@ -63,3 +64,22 @@ def test_a_saving_in_a_request_changes_only_its_message(user):
     expect(user.page.locator("#chat-count")).to_have_text(previewed)
     request["messages"][0]["content"] = json.dumps(json.loads(RECORDS), separators=(",", ":"))
     assert json.loads(user.text("#chat-json")) == request
+
+
+@pytest.mark.parametrize("tab", ["Explore", "Chat"])
+def test_a_link_opens_a_preview_whole(visit, tab):
+    sender = visit()
+    if tab == "Chat":
+        sender.tab("Chat")
+        sender.click("JSON")
+        sender.write(json.dumps([{"role": "user", "content": RECORDS}]), "#chat-json")
+    else:
+        sender.write(RECORDS)
+    sender.click("Savings")
+    sender.click("Write a JSON table as CSV")
+    counts = [sender.page.inner_text(f"#count-{side}") for side in ("old", "new")]
+    sender.click("Share")
+    receiver = visit(sender.clipboard())
+    expect(receiver.page.locator("#count-old, #count-new")).to_have_text(counts)
+    receiver.click("Apply")
+    expect(receiver.page.locator("#chat-count" if tab == "Chat" else "#token-count")).to_have_text(counts[1])

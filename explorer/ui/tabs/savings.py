@@ -6,17 +6,22 @@ from typing import Any
 
 from explorer.analysis.savings import Saving, savings
 from explorer.analysis.savings.requests import RequestRewriter, request_savings
-from explorer.analysis.savings.rewrites import REWRITES, Original, Rewrite
-from explorer.analysis.two_texts import TextChange, TextVersion, request_version
+from explorer.analysis.savings.rewrites import Original, Rewrite
+from explorer.analysis.two_texts import TextVersion, request_version
 from explorer.core.progress import Progress
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports.savings import EACH_ALONE, NOTHING_SAVES, savings_table
 from explorer.ui.framework.nodes import Child, call, h, notice, progress
 from explorer.ui.framework.page import Field, Page, action
-from explorer.ui.widgets import picker, undo
+from explorer.ui.widgets import picker
 from explorer.ui.widgets.table import report_table
 
-FIELDS = {"savings_open": Field(False), "chat_savings_open": Field(False)}
+FIELDS = {
+    "savings_open": Field(False),
+    "chat_savings_open": Field(False),
+    #: The tab whose text Two texts is previewing a rewrite of, and the rewrite's code; or nothing.
+    "compare_preview": Field([]),
+}
 #: A text with more characters than this waits its turn among the server's heavy jobs.
 LIGHT = 100_000
 Options = dict[str, Any]
@@ -46,46 +51,16 @@ class Subject:
         return TextVersion(text, tokenizer.encode(text, **options))
 
 
-@dataclass
-class Offered:
-    """Whose savings a tab last listed."""
-
-    subject: Subject | None = None
-
-
-@dataclass(frozen=True)
-class RewritePreview:
-    """It holds no text: it is made afresh from the subject's field, and so follows any edit."""
-
-    subject: Subject
-    rewrite: Rewrite
-
-    def new_text(self, page: Page) -> str:
-        text = page[self.subject.field]
-        return page.memo("savings text", (self, text), lambda: self.subject.rewritten(text, self.rewrite))
-
-    def change(self, page: Page) -> TextChange:
-        tokenizer, options = picker.tokenizer(page), self.subject.options(page)
-        texts = page[self.subject.field], self.new_text(page)
-        return page.memo(
-            "savings change",
-            (tokenizer, texts, repr(options)),
-            lambda: TextChange(*(self.subject.version(tokenizer, text, options) for text in texts)),
-        )
-
-
-@dataclass
-class Previewing:
-    preview: RewritePreview | None = None
-
-
 def encode_options(page: Page) -> Options:
     return {name: page[name] for name in ("add_special_tokens", "split_special_tokens")}
 
 
+TEXT = Subject("explore", "text", encode_options, is_request=False)
+
+
 def for_text(page: Page) -> Child:
     """The savings in Explore's text."""
-    return _listed(page, Subject(page.tab, "text", encode_options, is_request=False))
+    return _listed(page, TEXT)
 
 
 def for_request(page: Page, field: str, options: Callable[[Page], Options]) -> Child:
@@ -94,7 +69,6 @@ def for_request(page: Page, field: str, options: Callable[[Page], Options]) -> C
 
 
 def _listed(page: Page, subject: Subject) -> Child:
-    page.state(Offered, name=subject.field).subject = subject
     tokenizer, text, options = picker.tokenizer(page), page[subject.field], subject.options(page)
     name = f"savings in {subject.field}"
     job = page.job(
@@ -113,30 +87,13 @@ def _listed(page: Page, subject: Subject) -> Child:
         content = h("p.quiet", NOTHING_SAVES)
     else:
         rows = report_table(
-            page, name, savings_table(found), key=job, click=lambda at: call(preview, subject.field, found[at].code)
+            page, name, savings_table(found), key=job, click=lambda at: call(preview, subject.tab, found[at].code)
         )
         content = [rows, h("p.quiet", "Choose one to preview it. ", len(found) > 1 and EACH_ALONE)]
     return h(".stack.savings", content, id=f"{subject.tab}-savings")
 
 
 @action
-def preview(page: Page, field: str, code: str) -> None:
-    subject = page.state(Offered, name=str(field)).subject
-    if subject and code in REWRITES:
-        page.state(Previewing).preview = RewritePreview(subject, REWRITES[code])
-        page["compare_question"] = "texts"
-        page.open_tab("compare")
-
-
-@action
-def apply(page: Page) -> None:
-    if shown := page.state(Previewing).preview:
-        undo.change(page, f"Applied “{shown.rewrite.title}”.", {shown.subject.field: shown.new_text(page)})
-        close_preview(page)
-
-
-@action
-def close_preview(page: Page) -> None:
-    if shown := page.state(Previewing).preview:
-        page.drop_state(Previewing)
-        page.open_tab(shown.subject.tab)
+def preview(page: Page, tab: str, code: str) -> None:
+    page["compare_preview"], page["compare_question"] = [tab, code], "texts"
+    page.open_tab("compare")

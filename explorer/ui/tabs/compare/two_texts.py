@@ -9,22 +9,9 @@ from explorer.analysis.two_texts import Hunk, TextChange, TextVersion, is_reques
 from explorer.core.vocabulary import Ints
 from explorer.reports.compare import shortened
 from explorer.reports.two_texts import change_summary, hunk_counts, remarks, signed
-from explorer.ui.framework.nodes import (
-    Child,
-    button,
-    call,
-    checkbox,
-    editor,
-    h,
-    notice,
-    row,
-    spacer,
-    stat,
-    upload_button,
-)
+from explorer.ui.framework.nodes import Child, call, checkbox, editor, h, row, spacer, stat, upload_button
 from explorer.ui.framework.page import Field, Page, action
-from explorer.ui.tabs import savings
-from explorer.ui.tabs.compare import panes
+from explorer.ui.tabs.compare import panes, preview
 from explorer.ui.tabs.explore import model_inputs
 from explorer.ui.widgets import picker, undo
 from explorer.ui.widgets.table import Column, table
@@ -59,11 +46,8 @@ class ChosenHunk:
 
 
 def inputs(page: Page) -> Child:
-    if preview := page.state(savings.Previewing).preview:
-        where = preview.subject.tab.title()
-        buttons = [button("Apply", savings.apply, look="primary"), button("Cancel", savings.close_preview)]
-        said = h("span", h("b", preview.rewrite.title), f": a preview. Nothing changes in {where} until you apply it.")
-        return h("", notice(row(said, spacer(), buttons)), key="preview", id="savings-preview")
+    if previewed := preview.shown(page):
+        return previewed.banner()
     both_requests = _are_requests(page)
     return [
         h(".columns.sides", (_editor(page, title, field) for title, field in SIDES.items()), key="editors"),
@@ -115,8 +99,8 @@ def _are_requests(page: Page) -> bool:
 
 
 def _change(page: Page) -> TextChange:
-    if preview := page.state(savings.Previewing).preview:
-        return preview.change(page)
+    if previewed := preview.shown(page):
+        return previewed.change(page)
     old, new = (_version(page, field) for field in SIDES.values())
     return page.memo("text change", (old, new), lambda: TextChange(old, new))
 
@@ -133,7 +117,7 @@ def _version(page: Page, field: str) -> TextVersion:
 
 
 def _shows_editors_text(page: Page, change: TextChange) -> bool:
-    return change.old.prompt is None and page.state(savings.Previewing).preview is None
+    return change.old.prompt is None and preview.shown(page) is None
 
 
 def _views(page: Page, change: TextChange) -> list[TokenView]:
