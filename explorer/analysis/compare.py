@@ -150,7 +150,7 @@ class Comparison:
 
 
 def compare(
-    a: Tokenizer, b: Tokenizer, text: str, *, add_special_tokens: bool = True, split_special_tokens: bool = False
+    a: Tokenizer, b: Tokenizer, text: str, *, add_special_tokens: bool = True, split_special_tokens: bool | None = None
 ) -> Comparison:
     """Align two tokenizers' tokens for a text on the boundaries that they share."""
     first, second = (

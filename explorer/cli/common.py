@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from explorer.cli.output import note, printable
@@ -43,7 +43,9 @@ def special_token_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--no-special-tokens", dest="add_special_tokens", action="store_false", help="insert no BOS, EOS or the like"
     )
-    parser.add_argument("--split-special-tokens", action="store_true", help="treat typed special tokens as plain text")
+    parser.add_argument(
+        "--split-special-tokens", action=BooleanOptionalAction, help="treat typed special tokens as plain text"
+    )
 
 
 def open_tokenizer(source: str, *, split_pattern: str | None = None) -> Tokenizer:

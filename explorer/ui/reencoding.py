@@ -26,8 +26,9 @@ UNCUT = Sizing(None, "right", None, 0, None, "right", None)
 class Reencoder:
     """Encodes one editor's text, version after version. Each result equals `tokenizer.encode` on the whole text."""
 
-    def __init__(self, tokenizer: Tokenizer, *, add_special_tokens: bool, split_special_tokens: bool) -> None:
-        self._tokenizer, self._add, self._split = tokenizer, add_special_tokens, split_special_tokens
+    def __init__(self, tokenizer: Tokenizer, *, add_special_tokens: bool, split_special_tokens: bool | None) -> None:
+        self._tokenizer, self._add = tokenizer, add_special_tokens
+        self._split = tokenizer.splits_special_tokens(split_special_tokens)
         self._last: tuple[str, Source] | None = None
         self._is_local = _edits_stay_local(tokenizer)
 

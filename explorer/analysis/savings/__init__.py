@@ -32,7 +32,7 @@ def savings(
     text: str,
     *,
     add_special_tokens: bool = True,
-    split_special_tokens: bool = False,
+    split_special_tokens: bool | None = None,
     progress: Progress = no_progress,
 ) -> list[Saving]:
     """The rewrites that make a text take fewer tokens, the largest saving first."""

@@ -128,7 +128,7 @@ def compare_texts(
     *,
     as_chat: bool | None = None,
     add_special_tokens: bool = True,
-    split_special_tokens: bool = False,
+    split_special_tokens: bool | None = None,
 ) -> TextChange:
     """Compare two texts under one tokenizer. Two chat requests are compared by their rendered prompts.
 

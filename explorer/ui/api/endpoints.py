@@ -43,7 +43,7 @@ class Endpoints:
         text: str,
         tokenizer: str = DEFAULT,
         add_special_tokens: bool = True,
-        split_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
         hub_token: str = "",
         fields: list[str] | None = None,
     ) -> Json:
@@ -69,7 +69,7 @@ class Endpoints:
         text: str,
         tokenizer: str = DEFAULT,
         add_special_tokens: bool = True,
-        split_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
         hub_token: str = "",
     ) -> Json:
         """Count the tokens that a language model sees in a text.
@@ -163,7 +163,7 @@ class Endpoints:
         a: str = DEFAULT,
         b: str = "mistral-v1",
         add_special_tokens: bool = True,
-        split_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
         hub_token: str = "",
         fields: list[str] | None = None,
     ) -> Json:
@@ -219,7 +219,7 @@ class LocalEndpoints(Endpoints):
         text: str | None = None,
         tokenizer: str = DEFAULT,
         add_special_tokens: bool = True,
-        split_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
         hub_token: str = "",
         paths: list[str] | None = None,
         exclude: list[str] | None = None,

@@ -52,7 +52,10 @@ class Subject:
 
 
 def encode_options(page: Page) -> Options:
-    return {name: page[name] for name in ("add_special_tokens", "split_special_tokens")}
+    return {
+        "add_special_tokens": page["add_special_tokens"],
+        "split_special_tokens": page["split_special_tokens"] or None,
+    }
 
 
 TEXT = Subject("explore", "text", encode_options, is_request=False)

@@ -53,7 +53,7 @@ def encode_arguments(page: Page) -> dict[str, Any]:
         "text": text,
         "text_pair": pair or None,
         "add_special_tokens": page["add_special_tokens"],
-        "split_special_tokens": page["split_special_tokens"],
+        "split_special_tokens": page["split_special_tokens"] or None,
         "is_split_into_words": words,
         "add_prefix_space": {"yes": True, "no": False}.get(page["add_prefix_space"]),
         "max_length": page.whole_number("max_length", "max_length"),
