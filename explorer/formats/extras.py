@@ -27,3 +27,10 @@ def require(module: str, needed_by: str = "This tokenizer") -> Any:
         raise ExplorerError(
             f"{needed_by} needs {module}, which isn't installed. Install it with `pip install {package}`."
         ) from None
+
+
+def versioned(package: str) -> str:
+    # Imported here because it is slow to import, and every load passes through this module.
+    from importlib.metadata import version
+
+    return f"{package} {version(package)}"

@@ -16,6 +16,7 @@ from explorer.core.backend.steps import WHITESPACE_SPLIT, python_step
 from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
 from explorer.core.vocabulary import Ints, Vocabulary, code_points, edges_of, utf8_widths
+from explorer.formats.extras import versioned
 from explorer.formats.segmented.origins import origins
 from explorer.formats.segmented.subwords import Cut, Subwords
 
@@ -25,6 +26,11 @@ class Segmenter(ABC):
 
     #: Completes "a step that": "cuts words with Moses".
     does: str
+
+    @property
+    def packages(self) -> list[str]:
+        """Those whose version can change the words."""
+        return []
 
     @abstractmethod
     def __call__(self, text: str) -> list[str]:
@@ -43,10 +49,10 @@ class SegmentedEngine(Engine):
 
     is_slow = True
     fuses_unknown = False
-    runs_on = LIBRARY
 
     def __post_init__(self) -> None:
         self.algorithm = self.subwords.algorithm
+        self.runs_on = " and ".join([*map(versioned, self.segmenter.packages), LIBRARY])
         self.spec_caveat = f"A tokenizer.json has no step that {self.segmenter.does}, so it only cuts at whitespace."
 
     @classmethod

@@ -48,6 +48,10 @@ class Mecab(Analyzer):
     def __post_init__(self) -> None:
         _tagger(self.dictionary)
 
+    @property
+    def packages(self) -> list[str]:
+        return ["fugashi", self.dictionary]
+
     def _analyze(self, passage: str) -> list[str]:
         with _tagging:
             return [word.surface for word in _tagger(self.dictionary)(passage)]
@@ -62,6 +66,10 @@ class Sudachi(Analyzer):
 
     def __post_init__(self) -> None:
         _sudachi_dictionary(self.dictionary)
+
+    @property
+    def packages(self) -> list[str]:
+        return ["sudachipy", f"sudachidict_{self.dictionary}"]
 
     def _analyze(self, passage: str) -> list[str]:
         try:
@@ -83,6 +91,10 @@ class Resplit(Segmenter):
     @property
     def does(self) -> str:  # type: ignore[override]
         return self.first.does
+
+    @property
+    def packages(self) -> list[str]:
+        return self.first.packages
 
     def __call__(self, text: str) -> list[str]:
         if self.by_characters:

@@ -28,6 +28,10 @@ class Moses(Segmenter):
     def __post_init__(self) -> None:
         require("sacremoses")
 
+    @property
+    def packages(self) -> list[str]:
+        return ["sacremoses"]
+
     def __call__(self, text: str) -> list[str]:
         normalizer, tokenizer, _ = _tools(self.language)
         if self.composes:

@@ -116,6 +116,9 @@ GLM4_SPECIALS = (
     "<|begin_of_image|> <|end_of_image|> <|begin_of_video|> <|end_of_video|>"
 )
 KIMI_RESERVED = 256
+KIMI_TOOLS = (
+    "Kimi's own code sorts a chat's tools, and from K2.5 on writes them as TypeScript. Here only its template runs."
+)
 TRIAL_TEXT = "It's  12345 Words_and (marks)!\r\n\t né e\u0301 你好 🦊 \0 "
 
 
@@ -171,6 +174,7 @@ def build(files: Files, file: str, *, split_pattern: str | None = None) -> Token
         f"tiktoken ranks ({name})" if name else "tiktoken ranks",
         special_tokens=roles,
         notes=notes,
+        remarks=[KIMI_TOOLS] if name == "Kimi" else [],
         native_chat=native_chat,
     )
     if scheme.layout:
