@@ -55,8 +55,8 @@ def model_info(
     templates = _chat_templates(config, optional)
     length, length_source = _context_length(config)
     controls = checked(config.tokenizer.get("chat_control_tokens"), list, "chat_control_tokens", TOKENIZER_CONFIG)
-    if config.setting("split_special_tokens", bool, False):
-        remarks = [*remarks, f"{TOKENIZER_CONFIG} sets split_special_tokens. Here that is an option, off by default."]
+    if splits := config.setting("split_special_tokens", bool, False):
+        notes = [*notes, f"{TOKENIZER_CONFIG} sets split_special_tokens, so typed special tokens are plain text."]
     return Info(
         files.name,
         format,
@@ -74,6 +74,7 @@ def model_info(
         padding_side=padding_side,
         truncation_side=_side(config, "truncation_side", "right"),
         clean_up_tokenization_spaces=config.setting("clean_up_tokenization_spaces", bool, False),
+        split_special_tokens=splits,
         role_settings=tuple(_role_settings(config, optional)),
         model_type=config.model_type,
         processor_configs=_processor_configs(config, optional),
