@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import explorer
-from explorer.core.backend import lazy, pipeline
+from explorer.core.added_token import AddedToken
+from explorer.core.backend import cutting, lazy, pipeline
 from explorer.core.backend.pipeline import PipelineEngine
 from explorer.core.offsets import alignment
 from explorer.core.offsets.clusters import distinct_texts
@@ -76,6 +77,18 @@ def test_unknown_words_sized_apart_get_the_same_spans(tiny_wordpiece, monkeypatc
     )
     assert [spans(tiny_wordpiece.encode(text)) for text in samples] == wanted
     assert set(results) == {True, False}
+
+
+@pytest.mark.parametrize("normalizer", ["NFKC", "Lowercase"])
+@pytest.mark.parametrize("name", ["tiny_wordpiece", "tiny_unigram"])
+def test_a_text_cut_for_the_cores_gets_the_same_ids(request, monkeypatch, name, normalizer):
+    spec = request.getfixturevalue(name).engine.spec()
+    spec = replace(spec, normalizer=({"type": normalizer},))
+    engine, samples = PipelineEngine(spec), texts([*FRAGMENTS, "a b", " the ", "x"], 100)
+    wanted = [engine.encode(text).tolist() for text in samples]
+    monkeypatch.setattr(cutting, "PART_CHARS", 1)
+    assert engine.can_cut_at_spaces and [engine.encode(text).tolist() for text in samples] == wanted
+    assert not PipelineEngine(spec.with_added_tokens([AddedToken("the fox")])).can_cut_at_spaces
 
 
 def test_distinct_texts_are_the_spans_own():

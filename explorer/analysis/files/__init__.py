@@ -113,7 +113,7 @@ def count_files(
         tokenizer,
         texts(),
         add_special_tokens=add_special_tokens,
-        split_special_tokens=tokenizer.splits_special_tokens(split_special_tokens),
+        split_special_tokens=split_special_tokens,
     )
     files = sorted((FileCount(path, count) for path, count in counted), key=_largest_first)
     skipped.sort(key=lambda file: file.path)

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from explorer.core import limits
 from explorer.core.added_token import AddedToken
-from explorer.core.backend.byte_models import CONTINUING, FIRST_ADDED, SEPARATOR, marking_words
+from explorer.core.backend import cutting
+from explorer.core.backend.byte_models import CONTINUING, FIRST_ADDED, SEPARATOR, Normalizer, marking_words
 from explorer.core.backend.compiled import CompiledPipeline
 from explorer.core.backend.driver import LIBRARY, compile_spec
 from explorer.core.backend.spec import Model, Spec
@@ -50,7 +51,17 @@ class PipelineEngine(Engine):
         return compile_spec(self._spec)
 
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
+        if len(text) > 2 * cutting.PART_CHARS and self.can_cut_at_spaces:
+            parts = cutting.parts(text, cutting.PART_CHARS)
+            return np.concatenate(self._compiled.encode_batch(parts, split_special_tokens))
         return self._compiled_for([text]).encode(text, split_special_tokens)
+
+    @cached_property
+    def can_cut_at_spaces(self) -> bool:
+        if not cutting.can_cut_at_spaces(self._spec):
+            return False
+        # A Precompiled normalizer is a table from the file, which might drop the space itself.
+        return Normalizer(self._spec.normalizer)("a b") == "a b"
 
     def encode_batch(self, texts: Sequence[str], *, split_special_tokens: bool = False) -> list[Ints]:
         return self._compiled_for(texts).encode_batch(texts, split_special_tokens)
@@ -84,6 +95,11 @@ class PipelineEngine(Engine):
         if can_split and (split := harmless_split(self.vocabulary)):
             return compile_spec(replace(spec, pre_tokenizer=(*spec.pre_tokenizer, split)))
         return self._compiled
+
+    def prepare(self) -> None:
+        # A large vocabulary is not worth keeping twice for texts that may never come.
+        if self._characters_to_go <= limits.MB:
+            _ = self._by_words
 
     def decode(self, ids: Ints) -> str:
         text = self._compiled.decode(ids.tolist())

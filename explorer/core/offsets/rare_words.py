@@ -19,10 +19,7 @@ def takes_words_apart(engine: Engine) -> bool:
         isinstance(engine, PipelineEngine)
         and engine.algorithm == "WordPiece"
         and [step["type"] for step in engine.stages()] == ["BertNormalizer", "BertPreTokenizer"]
-        and all(
-            token.content.isascii() and token.content.split() == [token.content]
-            for token in engine.added_tokens.values()
-        )
+        and engine.can_cut_at_spaces
     )
 
 

@@ -1,0 +1,37 @@
+"""Cut a long text into parts that the library encodes on all cores. It won't cut before a normalizer itself."""
+
+import re
+
+from explorer.core.backend.spec import Spec
+
+#: Long enough that a part is worth a thread.
+PART_CHARS = 50_000
+#: A space that no normalizer joins to a neighbour.
+PLAIN_SPACE = re.compile("(?<=[a-z]) (?=[a-z])")
+#: Normalizers that change each character, with its marks, without looking further.
+LOCAL = {"BertNormalizer", "Precompiled", "Lowercase", "StripAccents", "Nmt", "NFC", "NFD", "NFKC", "NFKD"}
+DROP_SPACES = {"WhitespaceSplit", "Whitespace", "BertPreTokenizer"}
+
+
+def can_cut_at_spaces(spec: Spec) -> bool:
+    """Whether the words on the two sides of a space get the same tokens apart as together."""
+    return (
+        all(step["type"] in LOCAL for step in spec.normalizer)
+        and any(step["type"] in DROP_SPACES for step in spec.pre_tokenizer[:1])
+        and all(step.get("prepend_scheme") != "first" for step in spec.pre_tokenizer)
+        # A normalizer can make a space of a character beyond ASCII.
+        and all(re.fullmatch("[!-~]+", token.content) for token in spec.added_tokens)
+    )
+
+
+def parts(text: str, size: int) -> list[str]:
+    """Each but the last has at least `size` characters, and ends with a space.
+
+    >>> parts("one two, three four", 2)
+    ['one ', 'two, three ', 'four']
+    """
+    found, start = [], 0
+    while space := PLAIN_SPACE.search(text, start + size):
+        found.append(text[start : space.end()])
+        start = space.end()
+    return [*found, text[start:]]
