@@ -58,8 +58,21 @@ def test_a_folder_has_the_files_that_git_sees(here, seed):
         lines = [rng.choice(["", "", "!"]) + pattern for pattern in rng.sample(patterns, 3)]
         write(here, {folder + ".gitignore": "\r\n".join(lines)})
     subprocess.run(["git", "init", "-q"], check=True)
-    git = ["git", "ls-files", "--others", "--exclude-per-directory=.gitignore"]
+    subprocess.run(["git", "add", "--force", *(folder + "b.log" for folder in rng.sample(folders, 2))], check=True)
+    git = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
     assert found(".", exclude="nothing") == sorted(subprocess.check_output(git, text=True).split())
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_each_repository_has_its_own_rules_and_the_users(here, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(here / "config"))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(here / "none"))
+    write(here, {"config/git/ignore": "*.swp", "a/.gitignore": "*.log"})
+    write(here, dict.fromkeys(["a/src/kept.log", "a/src/b.log", "a/src/c.swp", "a/inner/d.log"], "a"))
+    for command in ("init -q a", "init -q a/inner", "-C a add --force src/kept.log"):
+        subprocess.run(["git", *command.split()], check=True)
+    assert found("a") == ["a/.gitignore", "a/inner/d.log", "a/src/kept.log"]
+    assert found("a/src") == ["a/src/kept.log"]
 
 
 def test_a_subfolder_inherits_its_repositorys_patterns_unless_they_ignore_it(here):

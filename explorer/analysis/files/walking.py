@@ -9,6 +9,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec, PathSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
+from explorer.analysis.files import git
 from explorer.core.errors import ExplorerError
 
 #: Git matches a pattern against one entry at a time, where pathspec also matches all that is under it: "!build/"
@@ -48,19 +49,25 @@ def is_excluded(path: str, exclusions: Iterable[Patterns]) -> bool:
 def files_under(top: Path, exclusions: Sequence[Patterns]) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """All but folders under an absolute path, each after its path from there. Links are not followed."""
     start = _as_folder(top)
-    pending = [(start, _patterns_above(top))]
+    root_above = next((folder for folder in top.parents if (folder / ".git").exists()), None)
+    tracked = git.tracked_though_ignored(start) if root_above else set()
+    pending = [(start, _patterns_above(top, root_above) if root_above else [], False)]
     while pending:
-        folder, inherited = pending.pop()
-        gitignores = inherited + _read_patterns(Path(folder, ".gitignore"), folder)
+        folder, inherited, is_inside_ignored = pending.pop()
         with os.scandir(folder) as listed:
             entries = sorted(listed, key=lambda entry: entry.name)
+        if any(entry.name == ".git" for entry in entries):
+            inherited = _repository_patterns(folder)
+            tracked |= git.tracked_though_ignored(folder)
+        gitignores = inherited + _read_patterns(Path(folder, ".gitignore"), folder)
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
             path = f"{folder}{entry.name}/" if is_folder else folder + entry.name
-            if entry.name == ".git" or _is_ignored(path, gitignores) or is_excluded(path, exclusions):
+            is_ignored = is_inside_ignored or _is_ignored(path, gitignores)
+            if entry.name == ".git" or (is_ignored and path not in tracked) or is_excluded(path, exclusions):
                 continue
             if is_folder:
-                pending.append((path, gitignores))
+                pending.append((path, gitignores, is_ignored))
             else:
                 yield path[len(start) :], entry
 
@@ -75,18 +82,19 @@ def _is_ignored(path: str, gitignores: Sequence[Patterns]) -> bool:
     return False
 
 
-def _patterns_above(top: Path) -> list[Patterns]:
+def _patterns_above(top: Path, root: Path) -> list[Patterns]:
     """Those that a folder inherits from its repository. One that is itself ignored, and yet named, inherits none."""
     folders = [top, *top.parents]
-    root = next((folder for folder in folders if (folder / ".git").exists()), None)
-    if root is None:
-        return []
-    inherited = _read_patterns(root / ".git/info/exclude", _as_folder(root))
+    inherited = _repository_patterns(_as_folder(root))
     for folder in reversed(folders[: folders.index(root)]):
         inherited += _read_patterns(folder.parent / ".gitignore", _as_folder(folder.parent))
         if _is_ignored(_as_folder(folder), inherited):
             return []
     return inherited
+
+
+def _repository_patterns(root: str) -> list[Patterns]:
+    return _read_patterns(git.global_excludes(root), root) + _read_patterns(Path(root, ".git/info/exclude"), root)
 
 
 def _read_patterns(file: Path, folder: str) -> list[Patterns]:
