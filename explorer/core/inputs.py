@@ -54,10 +54,6 @@ class Sizing:
             )
 
 
-#: Until ui/reencoding.py has moved to the new name.
-Shape = Sizing
-
-
 def assemble(
     tokenizer: "Tokenizer", inputs: Sequence[Sequence[Source]], sizing: Sizing, *, add_special_tokens: bool
 ) -> list[Encoding]:
