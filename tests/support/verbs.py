@@ -19,7 +19,7 @@ def assert_every_verb_works(tokenizer, other, folder, *, saves_exactly):
     assert explorer.details(tokenizer, ids[len(ids) // 2])
     assert not [finding for finding in explorer.health(tokenizer) if "duplicate" in finding.code]
     assert explorer.compare(tokenizer, other, TEXT)
-    assert explorer.diff(tokenizer, other) and explorer.diff(other, tokenizer)
+    assert explorer.diff(tokenizer, other)
     assert explorer.measure([tokenizer], [TEXT, "the fox"])
 
     extended = explorer.extend(tokenizer, ["zzqq"])

@@ -1,7 +1,7 @@
 """The engine: added tokens are cut out, a segmenter cuts the rest into words, and each word is cut into tokens."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain
@@ -19,6 +19,9 @@ from explorer.core.vocabulary import Ints, Vocabulary, code_points, edges_of, ut
 from explorer.formats.extras import versioned
 from explorer.formats.segmented.origins import origins
 from explorer.formats.segmented.subwords import Cut, Subwords
+
+#: Some text, or the id of an added token.
+Item = str | int
 
 
 class Segmenter(ABC):
@@ -62,23 +65,36 @@ class SegmentedEngine(Engine):
         return cls(segmenter, subwords, numbered).with_added_tokens([token for _, token in declared])
 
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
-        _, cuts = self._cut(self._finder.split(text, split_special_tokens=split_special_tokens))
-        return np.fromiter(chain.from_iterable(cut.ids for cut in cuts), np.int64)
+        return self.encode_batch([text], split_special_tokens=split_special_tokens)[0]
+
+    def encode_batch(self, texts: Sequence[str], *, split_special_tokens: bool = False) -> list[Ints]:
+        found = (self._finder.split(text, split_special_tokens=split_special_tokens) for text in texts)
+        words = list(map(self._words, found))
+        cuts = self._cuts(chain.from_iterable(words))
+        return [np.fromiter(chain.from_iterable(cuts[word].ids for word in each), np.int64) for each in words]
 
     def encode_plain(self, text: str) -> Ints:
         return np.array([token_id for cut in self._cut([text])[1] for token_id in cut.ids], np.int64)
 
-    def _cut(self, items: Sequence[str | int]) -> tuple[list[str | int], list[Cut]]:
-        """From stretches of text and added tokens' ids: the words and those ids, and the tokens of each."""
-        words: list[str | int] = []
+    def _words(self, items: Sequence[Item]) -> list[Item]:
+        words: list[Item] = []
         for item in items:
             words += self.segmenter(item) if isinstance(item, str) else [item]
-        distinct = [word for word in dict.fromkeys(words) if isinstance(word, str)]
-        cuts: dict[str | int, Cut] = dict(zip(distinct, self.subwords.cut(distinct), strict=True))
-        cuts |= {item: Cut([item], [len(self._text_of(item))]) for item in items if isinstance(item, int)}
+        return words
+
+    def _cuts(self, words: Iterable[Item]) -> dict[Item, Cut]:
+        distinct = dict.fromkeys(words)
+        texts = [word for word in distinct if isinstance(word, str)]
+        cuts: dict[Item, Cut] = dict(zip(texts, self.subwords.cut(texts), strict=True))
+        return cuts | {word: Cut([word], [len(self._text_of(word))]) for word in distinct if isinstance(word, int)}
+
+    def _cut(self, items: Sequence[Item]) -> tuple[list[Item], list[Cut]]:
+        """The words and added tokens, and the tokens of each."""
+        words = self._words(items)
+        cuts = self._cuts(words)
         return words, [cuts[word] for word in words]
 
-    def _text_of(self, word: str | int) -> str:
+    def _text_of(self, word: Item) -> str:
         return word if isinstance(word, str) else self.added_tokens[word].content
 
     def stream(self, text: str, *, split_special_tokens: bool = False) -> Stream:
