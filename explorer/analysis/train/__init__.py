@@ -74,10 +74,14 @@ def _plan(tokenizer: Tokenizer, vocab_size: int) -> learning.Plan:
         if token.special or token_id in needed or (token.content.strip() and token.content in templates)
     }
     kept = sorted(token_id for token_id in needed.union(added) if token_id is not None)
+    notation = vocabulary.notation
+    if notation.continuing_suffix:
+        # A tokenizer.json marks where a word ends, and not, as PhoBERT's vocabulary does, where it goes on.
+        notation = replace(notation, continuing_suffix="", word_suffix=spec.model.settings["end_of_word_suffix"])
     plan = learning.Plan(
         algorithm=tokenizer.engine.algorithm,
         pipeline=replace(spec, model=Model(spec.model.settings, b""), added_tokens=()),
-        notation=vocabulary.notation,
+        notation=notation,
         reserved=[added[n].content if n in added else vocabulary.spellings[n] or "" for n in kept],
         added=list(added.values()),
         unknown=None if vocabulary.unknown_id is None else kept.index(vocabulary.unknown_id),
