@@ -17,7 +17,6 @@ from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
 from explorer.core.vocabulary import Ints, Vocabulary, code_points, edges_of, utf8_widths
 from explorer.formats.extras import versioned
-from explorer.formats.segmented.origins import origins
 from explorer.formats.segmented.subwords import Cut, Subwords
 
 #: Some text, or the id of an added token.
@@ -105,6 +104,9 @@ class SegmentedEngine(Engine):
         return replace(stream, token_edges=byte_at[_token_edges(cuts)])
 
     def own_offsets(self, text: str, *, split_special_tokens: bool = False) -> Ints:
+        # Imported here because every load passes through this module, and counting shouldn't wait for regex.
+        from explorer.formats.segmented.origins import origins
+
         write = cache(lambda cluster: "".join(self.segmenter(cluster)))
         spans, position = [np.zeros((0, 2), np.int64)], 0
         for item in self._finder.split(text, split_special_tokens=split_special_tokens):
