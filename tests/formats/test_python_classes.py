@@ -271,3 +271,8 @@ def test_a_missing_library_is_named_with_its_extra(tmp_path, monkeypatch, name, 
 def test_what_cannot_be_exact_is_refused_by_name(tmp_path, name, settings, files, words):
     with pytest.raises(ExplorerError, match=words):
         explorer.load(older.write(write(tmp_path, name, **settings), files))
+
+
+def test_training_from_a_vocabulary_that_marks_continued_pieces_learns_word_ends(load):
+    trained = explorer.train(load("phobert"), ["the fox"] * 20, vocab_size=40)
+    assert trained.encode("the fox").tokens == ["<s>", "the</w>", "fox</w>", "</s>"]
