@@ -9,7 +9,7 @@ from explorer.core.errors import ExplorerError
 from explorer.core.wording import shorten
 
 Json = dict[str, Any]
-UncountedKind = Literal["image", "reasoning", "tool", "file", "history", "key", "other"]
+UncountedKind = Literal["image", "reasoning", "tool", "file", "history", "key", "template_key", "other"]
 
 SYSTEM_ROLES = ("system", "developer")
 #: The names that a message's reasoning goes by. The first is the one that most templates read.
@@ -18,6 +18,10 @@ REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 
 class TemplateUnusableError(ExplorerError):
     """The template is missing, broken or endless, so there is no point in trying another conversation."""
+
+
+class EmptyConversationError(ExplorerError):
+    """There is nothing to count yet."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,11 @@ def text_of(message: Json) -> str:
     if isinstance(content, list):
         return "\n".join(part["text"] for part in content if is_text(part))
     return as_text(content)
+
+
+def reasoning_of(message: Json) -> Any:
+    """Under whichever name the message has it."""
+    return max((message[key] for key in REASONING_KEYS if key in message), key=bool, default="")
 
 
 def as_text(value: Any) -> str:

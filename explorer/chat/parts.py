@@ -39,6 +39,9 @@ class CountedPrompt:
         self.layout = format.lay_out(request, count_only=count_only)
         self.text, self.encoding = self.layout.text, self.layout.encoding
         free = set(self.layout.free)
+        for item in request.uncounted:
+            if item.kind == "template_key" and format.reads_key(item.place.rpartition(".")[2]):
+                free.add(item)
         #: What couldn't be counted, each with its place and why.
         self.uncounted: list[Uncounted] = [item for item in request.uncounted if item not in free]
         self.uncounted += self.layout.uncounted

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from explorer.chat import checks
+from explorer.chat.conversation import EmptyConversationError
 from explorer.chat.numbers import whole_number
 from explorer.chat.parts import CountedPrompt
 from explorer.chat.rendering.encoder import PromptEncoder
@@ -63,7 +64,8 @@ class Prompt(CountedPrompt):
             return self._given_window
         if self.format.model is not None:
             return self.format.model.context_window
-        return self.tokenizer.info.context_length
+        # Ollama cuts a prompt to the request's num_ctx, which can't raise the model's own length.
+        return min(filter(None, [self.request.context_window, self.tokenizer.info.context_length]), default=None)
 
     @property
     def remaining(self) -> int | None:
@@ -160,7 +162,7 @@ def render(
     if continue_final_message and add_generation_prompt:
         raise ExplorerError("continue_final_message and add_generation_prompt exclude each other. Set one of them.")
     if not chat.messages and not chat.tools:
-        raise ExplorerError("The conversation is empty. Add a message.")
+        raise EmptyConversationError("The conversation is empty. Add a message.")
     continued = continue_final_message
     if continued is None:
         continued = False if add_generation_prompt else chat.continue_final_message

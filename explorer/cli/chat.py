@@ -3,11 +3,11 @@
 import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from explorer.chat.conversation import variable_value
+from explorer.chat.datasets import Checker
 from explorer.chat.fitting import Fit, fit
 from explorer.chat.hosted import find_model
 from explorer.chat.numbers import whole_number
@@ -77,10 +77,17 @@ def chat(args: Namespace) -> int:
     settings, given = _Settings(args), datasets.read_input(args)
     if isinstance(given, str):
         return _one(args, parse_json(given, "Standard input" if args.file == "-" else args.file), settings)
-    tokenizer = _tokenizer(args, None if args.tokenizer else _model_of(given.first()))
-    return datasets.check(
-        args, given, tokenizer, **settings.lists, variables=settings.variables, options=settings.options
+    requested_model = None if args.tokenizer else _model_of(given.first())
+    checker = Checker(
+        _tokenizer(args, requested_model),
+        settings.options,
+        **settings.lists,
+        variables=settings.variables,
+        folder=settings.image_folder,
+        follows_models=not (args.model or args.template) and find_model(requested_model) is not None,
+        max_tokens=args.max_tokens,
     )
+    return datasets.check(args, given, checker)
 
 
 class _Settings:
@@ -99,12 +106,11 @@ class _Settings:
             "reserve": args.reserve,
             "assume": args.assume,
         }
-        self._image_folder = Path(args.file).parent
+        self.image_folder = Path(args.file).parent
 
     def read(self, given: Any) -> Request:
-        request = read_request(given, **self.lists, ends_open=None, folder=self._image_folder)
-        variables = {**request.conversation.variables, **self.variables}
-        return replace(request, conversation=replace(request.conversation, variables=variables))
+        request = read_request(given, **self.lists, ends_open=None, folder=self.image_folder)
+        return request.with_variables(self.variables)
 
 
 def _variable(setting: str) -> tuple[str, Any]:

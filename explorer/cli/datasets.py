@@ -17,7 +17,6 @@ from explorer.cli.progress_line import progress_line
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.core.progress import Progress, no_progress
-from explorer.core.tokenizer import Tokenizer
 from explorer.reports import datasets as reports
 from explorer.reports.blocks import Block, Heading, Text
 
@@ -44,15 +43,21 @@ class Records:
 def read_input(args: Namespace) -> str | Records:
     """The text of one request, or the records of a set."""
     path, is_named_set = Path(args.file), suffix_of(args.file) in SET_SUFFIXES
-    is_large = False
+    size = 0
     with suppress(OSError):
-        is_large = path.stat().st_size > limits.TEXT.value
+        size = path.stat().st_size
+    is_large = size > limits.TEXT.value
     if is_large or path.suffix.lower() in (*COMPRESSIONS, *PARQUET_SUFFIXES):
         first = list(islice(Records(path).read(), RECORDS_SNIFFED))
         if is_named_set or is_set(first):
             return Records(path)
         if not is_large:
             return _one_request(path)
+    elif is_named_set and size:
+        # Streamed, it takes little memory and can show its progress.
+        with suppress(ExplorerError):
+            if is_set(list(islice(Records(path).read(), RECORDS_SNIFFED))):
+                return Records(path)
     text = common.read_file(args.file)
     try:
         first = list(islice(text_records(text), RECORDS_SNIFFED))
@@ -74,23 +79,11 @@ def _one_request(path: Path) -> str:
     return json_line(values[0] if len(values) == 1 else values)
 
 
-def check(
-    args: Namespace,
-    records: Records,
-    tokenizer: Tokenizer,
-    *,
-    tools: Any,
-    documents: Any,
-    variables: dict[str, Any],
-    options: dict[str, Any],
-) -> int:
-    """`options` are for `explorer.chat.render`."""
+def check(args: Namespace, records: Records, checker: Checker) -> int:
     if args.compare:
         raise ExplorerError("--compare takes one conversation, and this file has several. Give one line of it.")
     if args.fit and not args.output:
         raise ExplorerError("--fit writes a set's fitted lines to a file. Name it with -o, such as -o fitted.jsonl.")
-    folder = Path(args.file).parent
-    checker = Checker(tokenizer, options, tools, documents, variables, folder, max_tokens=args.max_tokens)
     with progress_line() as show, _fitted_file(args) as write:
         reading = records.read(lambda _, done, total: show("Checking the conversations", done, total))
         dataset = check_dataset(reading, checker, write_fitted=write)

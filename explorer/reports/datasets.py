@@ -27,6 +27,7 @@ class Flag:
     name: str
     lines: list[int]
     detail: str
+    variant: str
 
     @property
     def is_quiet(self) -> bool:
@@ -37,7 +38,7 @@ def flags(dataset: Dataset, budget: Budget) -> list[Flag]:
     found: dict[str, Flag] = {}
     for example, details in flagged(dataset, budget):
         for name, detail in details.items():
-            lines = found.setdefault(name, Flag(name, [], detail)).lines
+            lines = found.setdefault(name, Flag(name, [], detail, example.variant)).lines
             if example.line not in lines[-1:]:
                 lines.append(example.line)
     return sorted(found.values(), key=lambda flag: flag.is_quiet)

@@ -1,11 +1,15 @@
 import gzip
+import io
 import json
 
 import pyarrow
 import pyarrow.parquet
 import pytest
+from PIL import Image
 
 from explorer.chat import datasets
+from explorer.chat.hosted import HostedModel
+from explorer.chat.requests import read_examples
 from tests.support import tiny
 
 
@@ -125,3 +129,44 @@ def test_children_give_the_same_results_in_order(check, monkeypatch):
 def test_one_request_is_no_set(request_):
     assert datasets.conversations_in(json.dumps(request_, indent=2)) is None
     assert datasets.conversations_in(json.dumps(request_)) is None
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"image": "coco/1.jpg", "conversations": [{"from": "human", "value": "<image>"}]},
+        {"videos": ["a.mp4"], "messages": turns("<video>", "b")},
+        {"question": "a", "chosen": "b", "rejected": "c"},
+        {"messages": turns("a"), "completion": turns("a", "b")[1:]},
+        {"input": {"messages": turns("a")}, "preferred_output": turns("a", "b")[1:]},
+    ],
+)
+def test_a_column_that_the_model_would_be_sent_is_listed(check, record):
+    result = check(jsonl(RECORDS[0] | {"id": 1, "question": "the fox"}, record), "--max-tokens", 500)
+    assert (result["lines"]["uncounted"], result["status"]) == ([2], 1)
+
+
+def test_messages_are_the_prompt_of_replies_that_have_none(check):
+    question, reply = turns("the fox", "the")
+    first, *others = sizes(check(jsonl(RECORDS[0], {"messages": [question], "chosen": reply, "rejected": reply})))
+    assert [size[1:] for size in others] == [first[1:]] * 2
+
+
+def test_an_image_column_of_parquet_is_sized():
+    file = io.BytesIO()
+    Image.new("RGB", (30, 20)).save(file, "PNG")
+    record = {"images": [{"bytes": file.getvalue()}], "messages": [{"role": "user", "content": [{"type": "image"}]}]}
+    assert [(image.width, image.height) for image in read_examples(record)[0].images] == [(30, 20)]
+
+
+def test_fit_writes_the_reserve_in_a_line_that_loses_no_turn(check, tmp_path):
+    lines = jsonl(*[RECORDS[0] | {"max_tokens": 900}] * 2)
+    check(lines, "--fit", "--context-window", 100, "--reserve", 10, "-o", tmp_path / "out.jsonl")
+    assert (tmp_path / "out.jsonl").read_text() == lines.replace("900", "10")
+
+
+def test_with_no_tokenizer_chosen_each_line_has_its_own_model(tiny_bpe, monkeypatch):
+    monkeypatch.setattr(HostedModel, "uses", lambda *_: True)
+    checker = datasets.Checker(tiny_bpe, follows_models=True)
+    models = ["gpt-4o", "gpt-5"]
+    assert [checker.prompts(RECORDS[0] | {"model": name})[0].format.model.name for name in models] == models

@@ -132,3 +132,20 @@ def test_fit_never_separates_a_call_from_a_late_result(chat):
     messages = [user("An old question."), calling("c"), user("Well?"), result("c", "Warm"), assistant("A"), user("Q")]
     prompt = chat(messages)
     assert fit(prompt, max_tokens=len(prompt) - 1).request == [user("Q")]
+
+
+def test_an_agent_keeps_its_task_though_its_screenshots_come_as_the_users(chat):
+    screenshot = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}]}
+    call = {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "look", "arguments": "{}"}}]}
+    step = [call, result("c", "Done"), screenshot]
+    assert fit(chat([user("Book it"), *step * 3], assume=9), max_tokens=1).request == [user("Book it"), *step]
+
+
+def test_claudes_turn_still_opens_with_its_thinking(chat):
+    def step(name, *blocks):
+        use = {"type": "tool_use", "id": name, "name": "look", "input": {}}
+        return [assistant([*blocks, use]), user([{"type": "tool_result", "tool_use_id": name, "content": "Done"}])]
+
+    first = step("a", {"type": "thinking", "thinking": "Look first.", "signature": "c2ln"})
+    fitted = fit(chat([user("Book it"), *first, *step("b"), *step("c")]), max_tokens=1)
+    assert fitted.request == [user("Book it"), *first, *step("c")]

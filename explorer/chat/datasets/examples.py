@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from explorer.chat.checks import ChatWarning
 from explorer.chat.conversation import TemplateUnusableError, text_of
 from explorer.chat.datasets.reading import json_line
 from explorer.chat.fitting import fit
+from explorer.chat.hosted import find_model
 from explorer.chat.prompt import Prompt, render
 from explorer.chat.requests import Request, read_examples
 from explorer.core.errors import ExplorerError
@@ -18,6 +19,7 @@ from explorer.core.tokenizer import Tokenizer
 from explorer.core.wording import first_few
 
 PLAIN_TEXT_NOTE = "A prompt and a completion that are plain text are joined with no template and end in EOS, as in TRL."
+OWN_MODEL_NOTE = "Each line is counted for the model that it names."
 #: It depends on the window, which `Budget` applies afterwards.
 OVER_BUDGET = "over-budget"
 
@@ -62,6 +64,8 @@ class Checker:
     variables: Mapping[str, Any] = field(default_factory=dict)
     #: Where images' paths lead from. Without it, none is opened.
     folder: Path | None = None
+    #: Whether a line that names a hosted model is counted by that model's rules, as when no tokenizer was chosen.
+    follows_models: bool = False
     fits: bool = False
     max_tokens: int | None = None
 
@@ -73,6 +77,8 @@ class Checker:
             prompts = self.prompts(record.value)
             examples = [_example(record.number, prompt) for prompt in prompts]
             notes = prompts[0].caveats
+            if self.follows_models:
+                notes = [*notes, OWN_MODEL_NOTE]
             if _joins_plainly(prompts[0].request, self.options):
                 notes = [*notes, PLAIN_TEXT_NOTE]
             if self.fits:
@@ -90,9 +96,11 @@ class Checker:
         prompts = []
         for request in read_examples(value, tools=self.tools, documents=self.documents, folder=self.folder):
             if self.variables:
-                variables = {**request.conversation.variables, **self.variables}
-                request = replace(request, conversation=replace(request.conversation, variables=variables))
-            prompts.append(render(self.tokenizer, request, **example_options(self.tokenizer, request, self.options)))
+                request = request.with_variables(self.variables)
+            options = example_options(self.tokenizer, request, self.options)
+            if self.follows_models and find_model(request.model):
+                options = {**options, "model": request.model}
+            prompts.append(render(self.tokenizer, request, **options))
         return prompts
 
     def _fitted(self, value: Any, prompts: list[Prompt]) -> tuple[str | None, bool]:
@@ -104,8 +112,10 @@ class Checker:
             result = fit(prompts[number], max_tokens=self.max_tokens)
             if not result.fits:
                 return None, False
+            # Even with nothing dropped, the reply's length may have changed.
+            value = result.request
             if result.dropped:
-                value, is_shortened = result.request, True
+                is_shortened = True
                 prompts = self.prompts(value)
         return json_line(value), is_shortened
 
@@ -129,9 +139,7 @@ def _joins_plainly(request: Request, options: Mapping[str, Any]) -> bool:
 
 def _example(line: int, prompt: Prompt) -> Example:
     warnings = [warning for warning in prompt.warnings if warning.code != OVER_BUDGET]
-    if blank := _blank_replies(prompt):
-        message = f"The reply is blank in {first_few(blank, 5)}, which teaches the model to say nothing. Write it."
-        warnings.append(ChatWarning("blank-reply", message))
+    warnings += blank_reply_warnings(prompt)
     if prompt.is_lower_bound:
         warnings.append(ChatWarning("uncounted", f"Not counted: {first_few(list(map(str, prompt.uncounted)), 3)}."))
     return Example(
@@ -139,17 +147,21 @@ def _example(line: int, prompt: Prompt) -> Example:
         len(prompt),
         int(prompt.assistant_mask.sum()),
         tuple(warnings),
-        variant=prompt.request.options.variant,
+        variant=prompt.request.variant,
         is_lower_bound=prompt.is_lower_bound,
         context_window=prompt.context_window,
         reserve=prompt.reserve,
     )
 
 
-def _blank_replies(prompt: Prompt) -> list[str]:
+def blank_reply_warnings(prompt: Prompt) -> list[ChatWarning]:
     conversation = prompt.conversation
-    return [
+    blank = [
         conversation.label("message", index)
         for index, message in enumerate(conversation.messages)
         if message["role"] == "assistant" and not message.get("tool_calls") and not text_of(message).strip()
     ]
+    if not blank:
+        return []
+    message = f"The reply is blank in {first_few(blank, 5)}, which teaches the model to say nothing. Write it."
+    return [ChatWarning("blank-reply", message)]

@@ -1,6 +1,6 @@
 """Anthropic's bill. Tools and the output schema are JSON, after a preamble of a fixed size."""
 
-from explorer.chat.conversation import SYSTEM_ROLES, Json, Uncounted, as_text, function_of
+from explorer.chat.conversation import SYSTEM_ROLES, Json, Uncounted, as_text, function_of, reasoning_of
 from explorer.chat.hosted import schemas
 from explorer.chat.hosted.bill import Bill, BillWriter, ItemKind, calls_of, name_of, parts_of
 from explorer.chat.hosted.families import ClaudeRules
@@ -98,7 +98,7 @@ def _turn_markers(writer: BillWriter, rules: ClaudeRules, index: int, speaker: s
 
 
 def _message(writer: BillWriter, rules: ClaudeRules, index: int, message: Json) -> None:
-    thinking = message.get("reasoning_content")
+    thinking = reasoning_of(message)
     if thinking and (rules.keeps_thinking or index > writer.last_question):
         writer.overhead(rules.thinking_markers, "thinking markers")
         writer.text("message", index, as_text(thinking))

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from explorer.chat.conversation import Json, as_text, function_of, text_of
+from explorer.chat.conversation import Json, as_text, function_of, is_text, reasoning_of, text_of
 from explorer.chat.hosted import gemini_tools, schemas
-from explorer.chat.hosted.bill import Bill, BillWriter, ItemKind, calls_of, name_of
+from explorer.chat.hosted.bill import Bill, BillWriter, ItemKind, calls_of, name_of, parts_of
 from explorer.chat.hosted.families import GeminiRules
 from explorer.chat.requests import Request
 
@@ -44,12 +44,15 @@ def _tool(writer: BillWriter, rules: GeminiRules, index: int, function: Json, ou
 
 
 def _message(writer: BillWriter, rules: GeminiRules, index: int, message: Json) -> None:
-    writer.text("message", index, as_text(message.get("reasoning_content") or ""))
+    writer.text("message", index, as_text(reasoning_of(message) or ""))
     if message["role"] == "tool":
         result = writer.request.detail(index).result
+        # A result that is an object is the message's first text, and any others were attached to it.
+        attached = [part["text"] for part in parts_of(message) if is_text(part)][1:]
         if result is None:
-            result = {"output": text_of(message)}
+            result, attached = {"output": text_of(message)}, []
         _call_or_result(writer, rules, index, "response", writer.answered_tool(message), result)
+        _each(writer, "message", index, attached)
         writer.images(index)
     else:
         writer.content(index)

@@ -16,7 +16,7 @@ def declaration(function: Json) -> str:
     """
     parameters = schemas.inlined(function.get("parameters"))
     argument = ""
-    if schemas.properties(parameters):
+    if schemas.properties(parameters) or schemas.variants(parameters):
         argument = f"_: {comment(schemas.description(parameters))}{_type(parameters)}"
     return f"{comment(schemas.description(function))}type {function.get('name', '')} = ({argument}) => any;\n\n"
 

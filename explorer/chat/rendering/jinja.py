@@ -27,6 +27,7 @@ from explorer.core.wording import shorten
 GIVEN = {"messages", "tools", "documents", "add_generation_prompt", "strftime_now"}
 DICT_ATTRIBUTES = frozenset(dir(dict))
 LOOP_ATTRIBUTES = frozenset(("index", "index0", "first", "last", "length"))
+TEXT_METHODS = frozenset(("startswith", "endswith", "split", "strip", "lstrip", "rstrip"))
 #: A constant such as "</think>" or "/no_think", which a template may look for in a message.
 TAG_LIKE = re.compile(r"[^\w\s'\"\\][^\s\"]{0,20}?[^\W\d_][^\s\"]{1,30}")
 
@@ -82,6 +83,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
         if type(obj) is dict and attribute not in DICT_ATTRIBUTES:
             return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
         if type(obj) is LoopContext and attribute in LOOP_ATTRIBUTES:
+            return getattr(obj, attribute)
+        if type(obj) is str and attribute in TEXT_METHODS:
+            return getattr(obj, attribute)
+        if type(obj) is PublicNamespace and not attribute.startswith("_") and hasattr(obj, attribute):
             return getattr(obj, attribute)
         return super().getattr(obj, attribute)
 

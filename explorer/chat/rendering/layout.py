@@ -74,6 +74,10 @@ class Format(ABC):
         """The names that it reads and a request may set."""
         return ()
 
+    def reads_key(self, key: str) -> bool:
+        """Whether it writes a key of a message or a tool that few formats know, such as Cohere's `tool_plan`."""
+        return False
+
     @abstractmethod
     def lay_out(self, request: Request, *, count_only: bool = False) -> Layout:
         """With `count_only` this takes one rendering. Otherwise it may do some of `attribute`'s work too."""

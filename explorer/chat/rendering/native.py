@@ -62,6 +62,9 @@ class ChatGlm3Format(NativeFormat):
     def __init__(self, encoder: PromptEncoder) -> None:
         super().__init__(encoder, "ChatGLM3's encoding", render_chatglm3)
 
+    def reads_key(self, key: str) -> bool:
+        return key == "tools"
+
 
 class MistralFormat(NativeFormat):
     def __init__(self, encoder: PromptEncoder) -> None:

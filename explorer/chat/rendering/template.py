@@ -13,6 +13,7 @@ from explorer.chat.conversation import (
     as_text,
     function_of,
     is_text,
+    reasoning_of,
     text_of,
     with_function,
 )
@@ -63,8 +64,7 @@ def _render(
 
 def _adapted(source: str, message: Json) -> Json:
     if not message.keys().isdisjoint(REASONING_KEYS):
-        reasoning = max((message[key] for key in REASONING_KEYS if key in message), key=bool)
-        message = {"thinking": ""} | message | dict.fromkeys(("thinking", "reasoning_content"), reasoning)
+        message = {"thinking": ""} | message | dict.fromkeys(("thinking", "reasoning_content"), reasoning_of(message))
     content = message.get("content")
     if isinstance(content, list):
         parts = [part if is_text(part) else {"type": part["type"]} for part in content]

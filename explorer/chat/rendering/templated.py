@@ -20,6 +20,9 @@ from explorer.core import limits
 from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
 
+#: A template that writes a whole tool as JSON writes these without naming them.
+TOOL_KEYS = ("parameters", "parameter_definitions")
+
 
 class TemplateFormat(Format):
     source: str
@@ -42,6 +45,11 @@ class TemplateFormat(Format):
     def variables(self) -> tuple[str, ...]:
         names = jobs.run_bounded(jobs.variables_job, self.source)
         return tuple(name for name in names if not name.endswith("_token"))
+
+    def reads_key(self, key: str) -> bool:
+        if re.search(rf"""[.'"]{key}\b""", self.source):
+            return True
+        return key in TOOL_KEYS and "tojson" in self.source
 
     def render(self, conversation: Conversation) -> Rendered:
         """The template's own text, with a placeholder for each image."""

@@ -12,7 +12,7 @@ from typing import Any
 from explorer.chat.conversation import Conversation, Json, is_text
 from explorer.chat.requests import anthropic, bedrock, chat_completions, gemini, ollama, responses, sharegpt, trl
 from explorer.chat.requests.detection import find_request, is_request
-from explorer.chat.requests.paths import JsonPath
+from explorer.chat.requests.paths import JsonPath, value_at
 from explorer.chat.requests.reader import Reader
 from explorer.chat.requests.request import (
     Image,
@@ -53,6 +53,8 @@ READERS: dict[Shape, Callable[[Reader, Any, JsonPath], None]] = {
     Shape.SHAREGPT: sharegpt.read,
     Shape.TRL: trl.read,
 }
+#: What wraps a request is not sent, but these are meant for the model. The last two are in OpenAI's preference files.
+BESIDE_A_REQUEST = ("system", "tools", "preferred_output", "non_preferred_output")
 
 
 def read_request(
@@ -99,6 +101,11 @@ def _read(source: Any, has_media: bool, options: ReadOptions, shape: Shape | Non
     # A batch line is a request, even in a file of examples.
     reader = Reader(found.body, found.base, replace(options, is_example=False) if found.base else options)
     READERS[shape](reader, found.items, found.path)
+    for depth in range(len(found.base)):
+        wrapper = found.base[:depth]
+        for key in BESIDE_A_REQUEST:
+            if value_at(source, (*wrapper, key)):
+                reader.skip((*wrapper, key), "a key that is outside the request", "key")
     if options.tools is not None:
         read_given_tools(reader)
     return Request(
@@ -108,6 +115,7 @@ def _read(source: Any, has_media: bool, options: ReadOptions, shape: Shape | Non
         tuple(reader.origins),
         reserve=next(iter(reader.reserves.values()), 0),
         reserve_paths=tuple(reader.reserves),
+        context_window=reader.context_window,
         shape=shape,
         model=reader.model or None,
         body=found.body,

@@ -29,10 +29,9 @@ UNCOUNTED_KEYS: dict[str, tuple[str, UncountedKind]] = {"web_search_options": (H
 ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool")} | {"function": "tool"}
 #: Where a message's text is, in order of choice. Data sets mix ShareGPT's keys with OpenAI's.
 CONTENT_KEYS = ("content", "value", "text", "parts", "message", "refusal")
-#: A message's keys that templates read or that steer the loss mask, and those that no model is shown.
-TEMPLATE_KEYS = {*REASONING_KEYS} | names(
-    "name tool_call_id weight prefix metadata tool_plan tools functions function_calls tool_responses"
-)
+#: A message's keys: those that only some templates read, all that go to a template, and those that no model is shown.
+TEMPLATE_KEYS = ("tool_plan", "tools", "functions", "function_calls", "tool_responses")
+MESSAGE_KEYS = {*REASONING_KEYS, *TEMPLATE_KEYS} | names("name tool_call_id weight prefix metadata")
 HIDDEN_KEYS = names("role tool_calls function_call refusal audio annotations cache_control id type status")
 #: Where transformers' and MCP's image parts hold the image.
 IMAGE_KEYS = ("image", "url", "path", "base64", "data", "image_url")
@@ -87,12 +86,15 @@ def read_fields(reader: Reader, item: Json, path: JsonPath) -> None:
         reader.recording("audio", (*path, "audio"))
     if isinstance(legacy := item.get("function_call"), dict):
         reader.call(None, legacy.get("name"), legacy.get("arguments"))
+    elif legacy:
+        reader.skip((*path, "function_call"), "a call that is not an object", "key")
     for number, call in enumerate(objects(item.get("tool_calls"), "tool calls") or []):
         _call(reader, call, (*path, "tool_calls", number))
     # A template may read any key, so even those that are not known go to it.
     if others := {key: value for key, value in item.items() if key != content_key and key not in HIDDEN_KEYS}:
         reader.message().update(others)
-        reader.keys(others, path, TEMPLATE_KEYS)
+        reader.keys(others, path, MESSAGE_KEYS)
+        reader.template_keys(others, path, TEMPLATE_KEYS)
         reader.refer_to(others.get("tool_call_id"))
         if any(others.get(key) for key in REASONING_KEYS):
             reader.detail().reasoning = "plain"
@@ -148,7 +150,9 @@ def _image(reader: Reader, part: Json, path: JsonPath) -> None:
     if key is None and number < len(column):
         # A data set keeps its images in a column, and only a placeholder in the message.
         column_path = (*reader.base, "images", number)
-        reader.image(column[number], column_path)
+        # Parquet holds an image as its bytes or its path.
+        stored = as_object(column[number])
+        reader.image(stored.get("bytes") or stored.get("path") or column[number], column_path)
         # Dropped with its message, so that later placeholders keep their own images.
         reader.detail().items.append(column_path)
     else:

@@ -42,7 +42,8 @@ def find_request(source: Any, base: JsonPath = ()) -> Found:
             return Found(Shape.CHAT_COMPLETIONS, {"tools": source}, (), (), [])
         return Found(_shape_of_messages({}, source), {}, (), (), source)
     body = as_object(source)
-    if isinstance(body.get("input"), str) and ("instruction" in body or "output" in body):
+    is_instruction = isinstance(body.get("input"), str) and ("instruction" in body or "output" in body)
+    if is_instruction and not (trl.is_record(body) or "messages" in body or "conversations" in body):
         raise ExplorerError(f"This is an instruction record, whose layout is up to its trainer. {SHAPES}")
     if listed := _listed(body):
         shape, key = listed

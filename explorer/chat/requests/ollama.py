@@ -39,6 +39,9 @@ def read(reader: Reader, items: Any, path: JsonPath) -> None:
             reader.skip((*base, "images"), "images that no message has a place for", "image")
     read_tools(reader, body.get("tools"), (*base, "tools"), keep_hosted=True)
     reader.reserve("options", "num_predict")
+    window = as_object(body.get("options")).get("num_ctx")
+    if isinstance(window, int) and window > 0:
+        reader.context_window = window
     reader.settings(READ_KEYS | FREE_KEYS, UNCOUNTED_KEYS)
     if body.get("format"):
         reader.schema = Schema(as_object(body["format"]) or None, place=place_of((*base, "format")))

@@ -30,6 +30,8 @@ def read_part(reader: Reader, part: Json, path: JsonPath) -> None:
 
 
 def read_format(reader: Reader, given: Any, path: JsonPath) -> None:
+    if given and not isinstance(given, dict):
+        reader.skip(path, "a response format that is not an object", "key")
     given = as_object(given)
     inner = as_object(given.get("json_schema")) or given
     if given.get("type") == "json_object":

@@ -1,7 +1,7 @@
 """What every shape's module writes to: it collects messages, and lists whatever can't be counted."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,7 +17,7 @@ from explorer.chat.requests.request import (
     ToolChoice,
     ToolDetail,
 )
-from explorer.chat.requests.values import arguments_of, as_name, json_text
+from explorer.chat.requests.values import arguments_of, as_name, json_text, names
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.core.wording import shorten
@@ -30,6 +30,8 @@ STORED_FILE = "a file that the vendor stores"
 STORED_TURNS = "earlier turns that the vendor stores"
 HOSTED_TOOL = "a tool whose definition only the vendor knows"
 TOOL_CHANGE = "a change of tools, whose wording only the vendor knows"
+#: A data set's other columns only describe a record, but a trainer or a client sends these to the model.
+SENT_COLUMNS = names("image images video videos audios completion extra_body")
 
 ReadBlock = Callable[["Reader", Json, JsonPath], None]
 
@@ -50,6 +52,7 @@ class Reader:
         self.schema: Schema | None = None
         self.variables: Json = {}
         self.model = as_name(body.get("model"))
+        self.context_window: int | None = None
         self.reserves: dict[JsonPath, int] = {}
         #: Whether the API goes on from a last message by the assistant.
         self.takes_prefill = False
@@ -273,8 +276,10 @@ class Reader:
         for key, (why, kind) in uncounted.items():
             if self.body.get(key) not in (None, "", []):
                 self.skip((*self.base, key), why, kind)
-        if not self.options.is_example:
-            self.keys({key: value for key, value in self.body.items() if key not in uncounted}, self.base, known)
+        others = {key: value for key, value in self.body.items() if key not in uncounted}
+        if self.options.is_example:
+            others = {key: value for key, value in others.items() if key in SENT_COLUMNS}
+        self.keys(others, self.base, known)
 
     # What can't be counted
 
@@ -292,6 +297,12 @@ class Reader:
         for key, value in given.items():
             if key not in known and value is not None and not (isinstance(value, str | list | dict) and not value):
                 self.skip((*path, key), UNKNOWN_KEY, "key")
+
+    def template_keys(self, given: Json, path: JsonPath, keys: Iterable[str]) -> None:
+        """List those of `keys` that are given. They are counted only by a format that reads them."""
+        for key in keys:
+            if given.get(key):
+                self.skip((*path, key), "a key that only some chat templates read", "template_key")
 
     def unknown_block(self, block: Json, path: JsonPath) -> None:
         kind = shorten(as_name(block.get("type")) or next(iter(block), ""), 60)

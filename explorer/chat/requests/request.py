@@ -1,7 +1,7 @@
 """A request in any shape, once it is read."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
@@ -113,6 +113,8 @@ class Request:
     #: The reply's length, if the request sets it, and each place where it does.
     reserve: int = 0
     reserve_paths: tuple[JsonPath, ...] = ()
+    #: The window, if the request sets it.
+    context_window: int | None = None
     shape: Shape = Shape.CHAT_COMPLETIONS
     model: str | None = None
     #: The request inside any batch wrapper.
@@ -134,6 +136,11 @@ class Request:
     def variant(self) -> str:
         """Which reply of a preference record this is, "chosen" or "rejected". Empty for any other request."""
         return self.options.variant
+
+    def with_variables(self, variables: Mapping[str, Any]) -> "Request":
+        """With these template variables set over its own."""
+        merged = {**self.conversation.variables, **variables}
+        return replace(self, conversation=replace(self.conversation, variables=merged))
 
     def detail(self, index: int) -> MessageDetail:
         """An empty one for a message that was added after reading."""

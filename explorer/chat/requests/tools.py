@@ -84,6 +84,9 @@ def read_function(reader: Reader, given: Json, path: JsonPath, namespace: Json |
 
 def _add(reader: Reader, shown: Json, given: Json, path: JsonPath, namespace: Json | None = None) -> None:
     reader.keys(given, path, KNOWN_KEYS)
+    reader.template_keys(given, path, ["parameter_definitions"])
+    if not isinstance(given.get("parameters"), dict):
+        reader.template_keys(given, path, ["parameters"])
     namespace = namespace or {}
     is_custom = given.get("type") == "custom" and "input_schema" not in given
     detail = ToolDetail(

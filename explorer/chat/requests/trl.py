@@ -10,6 +10,7 @@ from explorer.chat.requests.values import as_list, names
 
 VARIANTS = ("chosen", "rejected")
 RECORD_KEYS = names("prompt completion chosen rejected label conversations")
+QUESTION_KEYS = ("question", "instruction", "input", "query")
 
 
 def is_preference(record: Json) -> bool:
@@ -28,10 +29,14 @@ def list_key(record: Json) -> str:
     """The column that has the start of the conversation."""
     if isinstance(record.get("conversations"), list):
         return "conversations"
-    chosen = as_list(record.get("chosen"))
-    # Some sets repeat the question as text, beside replies that are whole conversations.
-    repeats_prompt = isinstance(record.get("prompt"), str) and len(chosen) > 1
-    return "chosen" if repeats_prompt or record.get("prompt") is None else "prompt"
+    if _has_whole_conversations(record) and not isinstance(record.get("prompt"), list):
+        # Some sets repeat the question beside them, as text or as messages.
+        return "chosen"
+    return next((key for key in ("prompt", "messages") if record.get(key) is not None), "chosen")
+
+
+def _has_whole_conversations(record: Json) -> bool:
+    return len(as_list(record.get("chosen"))) > 1
 
 
 def read(reader: Reader, items: Any, path: JsonPath) -> None:
@@ -40,6 +45,9 @@ def read(reader: Reader, items: Any, path: JsonPath) -> None:
     reader.system(record.get("system"), (*base, "system"), chat_completions.read_part)
     if path[-1] == "chosen":
         _whole_conversation(reader, reply_key)
+        for key in QUESTION_KEYS:
+            if record.get(key) and not _has_whole_conversations(record):
+                reader.skip((*base, key), 'a question that TRL reads only if its column is named "prompt"', "key")
     else:
         _column(reader, items, path, "user")
         reader.prompt_messages = len(reader.messages)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 
 from explorer.chat import Prompt
+from explorer.chat.conversation import EmptyConversationError
 from explorer.chat.hosted import find_model
 from explorer.core.errors import ExplorerError
 from explorer.reports import chat as reports
@@ -59,6 +60,8 @@ def render(page: Page) -> Child:
         blocked = progress(counting.job, "Counting")
     except picker.Loading:
         blocked = h("p.quiet", "Loading the tokenizer…")
+    except EmptyConversationError as error:
+        blocked = h("p.quiet", str(error))
     except ExplorerError as error:
         blocked = _refusal(page, error)
     sections: dict[str, tuple[str, Callable[[], Child]]] = {
@@ -76,7 +79,14 @@ def render(page: Page) -> Child:
         ".stack.chat",
         h(
             ".stack.screen",
-            row(_counts(page, prompt), _switch(page, prompt), spacer(), _tools(page, prompt), key="tools"),
+            row(
+                _line(page, prompt),
+                _counts(page, prompt),
+                _switch(page, prompt),
+                spacer(),
+                _tools(page, prompt),
+                key="tools",
+            ),
             page["chat_options_open"] and h(".card", _options(page, prompt), key="options"),
             fitting.banner(page, prompt),
             h(
@@ -105,6 +115,14 @@ def _refusal(page: Page, error: ExplorerError) -> Child:
         button("Use ChatML", request_editor.use_chatml), upload_button("Open a template", request_editor.open_template)
     )
     return notice(h("p", str(error)), bool(has_none) and page["chat_view"] != "template" and offer, tone="error")
+
+
+def _line(page: Page, prompt: Prompt | None) -> Child:
+    """Which conversation of a set the count is of."""
+    if not (lines := state.conversations(page)):
+        return None
+    variant = f", {prompt.request.variant}" if prompt is not None and prompt.request.variant else ""
+    return h("span.quiet", f"Line {state.chosen_line(page, lines):,}{variant}", id="chat-line")
 
 
 def _counts(page: Page, prompt: Prompt | None) -> Child:

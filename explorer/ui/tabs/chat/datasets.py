@@ -14,7 +14,7 @@ from explorer.core.text import decode_file
 from explorer.core.wording import counted
 from explorer.manager.jobs import Job
 from explorer.reports import datasets as reports
-from explorer.ui.framework.nodes import Child, button, call, chart, h, notice, progress, row, set_field
+from explorer.ui.framework.nodes import Child, button, call, chart, h, notice, progress, row
 from explorer.ui.framework.page import Page, action
 from explorer.ui.tabs.chat import state
 from explorer.ui.widgets import picker
@@ -98,50 +98,53 @@ def examples(page: Page, lines: dict[int, str]) -> Child:
     flag = next((flag for flag in flags if flag.name == chosen.flag), None)
     if flag:
         rows = [each for each in rows if flag.name in each[1]]
-    shown_line = state.chosen_line(page, lines)
+    shown_line, shown_variant = state.chosen_line(page, lines), page["chat_variant"] or "chosen"
     listed = table(
         page,
         "chat lines",
         rows,
         COLUMNS,
         key=(job, budget, chosen.flag),
-        click=lambda each: call(set_field, "chat_line", each[0].line),
-        is_current=lambda each: each[0].line == shown_line,
+        click=lambda each: call(choose_line, each[0].line, each[0].variant),
+        is_current=lambda each: each[0].line == shown_line and each[0].variant in ("", shown_variant),
         page_size=10,
         id="chat-lines",
     )
     is_too_long = any(each.name == "too-long" for each in flags)
+    switches = [_flag_switch(each, is_chosen=each is flag) for each in flags]
     return [
         report([facts]),
         _lengths(dataset),
-        [_flag_notice(each, is_chosen=each is flag) for each in flags],
-        listed,
-        row(button("Download the report", export_report), is_too_long and button("Fit every line", start_fitting)),
+        h(".row.flags", switches, is_too_long and button("Fit every line", start_fitting, look="link")),
         _fitted(page),
+        listed,
+        row(button("Download the report", export_report)),
     ]
 
 
-def _flag_notice(flag: reports.Flag, *, is_chosen: bool) -> Child:
-    title = h("b", f"{flag.name}: {counted(len(flag.lines), 'line')}")
-    if is_chosen:
-        switch = button("List every line", choose_flag, None, flag.lines[0], look="link")
-    else:
-        switch = button("List them", choose_flag, flag.name, flag.lines[0], look="link", aria_label=f"List {flag.name}")
-    detail = is_chosen and h("p", f"Line {flag.lines[0]:,}: {flag.detail}")
-    return notice(row(title, switch), detail, tone="quiet" if flag.is_quiet else "warning")
+def _flag_switch(flag: reports.Flag, *, is_chosen: bool) -> Child:
+    """Lists only the lines that have this flag, or every line again."""
+    label = f"{flag.name}: {counted(len(flag.lines), 'line')}"
+    choice = None if is_chosen else flag.name, flag.lines[0], flag.variant
+    return button(label, choose_flag, *choice, aria_pressed=str(is_chosen).lower(), title=flag.detail)
 
 
 @action
-def choose_flag(page: Page, name: str | None, line: int) -> None:
+def choose_flag(page: Page, name: str | None, line: int, variant: str) -> None:
     page.state(Chosen).flag = name
-    page["chat_line"] = int(line)
+    choose_line(page, line, variant)
+
+
+@action
+def choose_line(page: Page, line: int, variant: str) -> None:
+    page["chat_line"], page["chat_variant"] = int(line), str(variant)
 
 
 def _lengths(dataset: Dataset) -> Child:
     starts, width, counts = reports.histogram(dataset, 40)
     bars = {"type": "bar", "x": starts, "y": counts, "width": width * 0.9, "offset": 0}
     axes = {"xaxis": {"title": {"text": "tokens"}}, "yaxis": {"title": {"text": "lines"}}}
-    return chart("chat-lengths", "The conversations' lengths", [bars], axes | {"height": 120})
+    return chart("chat-lengths", "The conversations' lengths", [bars], axes | {"height": 110})
 
 
 @action

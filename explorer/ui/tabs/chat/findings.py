@@ -4,6 +4,7 @@ import heapq
 
 from explorer.chat import ChatWarning, Part, Prompt
 from explorer.chat.checks import QUIET_CODES
+from explorer.chat.datasets.examples import blank_reply_warnings
 from explorer.chat.requests import with_source
 from explorer.chat.requests.image_editing import image_bytes, replace_image, resized
 from explorer.core.errors import ExplorerError
@@ -27,11 +28,11 @@ def findings(page: Page, prompt: Prompt | None) -> Child:
         # The box stays, since what is typed in it may be why there is no prompt.
         return h(".stack.findings", is_assuming and _uncounted([], is_assuming=True), key="findings")
     loud = [warning for warning in prompt.warnings if warning.code not in QUIET_CODES]
+    if state.conversations(page):
+        loud += blank_reply_warnings(prompt)
     quiet = [warning for warning in prompt.warnings if warning.code in QUIET_CODES]
     places = [str(item) for item in prompt.uncounted]
-    all_clear = not (prompt.warnings or prompt.notes) and h(
-        "p.quiet", f"No warnings. Rendered by {prompt.format.name}."
-    )
+    all_clear = not (loud or quiet or prompt.notes) and h("p.quiet", f"No warnings. Rendered by {prompt.format.name}.")
     return h(
         ".stack.findings",
         bool(places) and _uncounted(places, is_assuming=is_assuming),

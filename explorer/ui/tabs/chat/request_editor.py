@@ -189,7 +189,7 @@ def open_request(page: Page, batch: str) -> None:
             page["chat_tools_open"] = True
             return
     undo.change(page, "Opened a request.", {"chat_request": text})
-    page["chat_line"], page["chat_first_message"] = 0, 0
+    page["chat_line"], page["chat_variant"], page["chat_first_message"] = 0, "", 0
     if state.conversations(page):
         page["chat_view"], page["chat_shading"] = "messages", "mask"
 

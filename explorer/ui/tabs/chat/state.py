@@ -46,6 +46,7 @@ SLOW_CHARACTERS = 20_000
 FIELDS = {
     "chat_request": Field(request_text(WELCOME)),
     "chat_line": Field(0),
+    "chat_variant": Field(""),
     "chat_template": Field(""),
     # The digest of the model's own template as it was put in the editor. Any other text there is the user's.
     "chat_template_shown": Field(""),
@@ -93,8 +94,11 @@ def chosen_line(page: Page, lines: dict[int, str]) -> int:
 
 def request(page: Page) -> Request:
     if lines := conversations(page):
-        line = lines[chosen_line(page, lines)]
-        return remembered(page, "chat example", line, lambda: read_examples(line)[0])
+        number = chosen_line(page, lines)
+        # In its place, so that an error gives the file's line number.
+        line = "\n" * (number - 1) + lines[number]
+        examples = remembered(page, "chat example", line, lambda: read_examples(line))
+        return next((each for each in examples if each.variant == page["chat_variant"]), examples[0])
     text = page["chat_request"]
     return remembered(page, "chat request", text, lambda: read_request(_unless_blank(text), ends_open=None))
 
@@ -143,7 +147,7 @@ def prices(page: Page) -> Prices:
 
 def inputs(page: Page) -> Hashable:
     """All that the tab's prompt is made from."""
-    return picker.tokenizer(page), page["chat_request"], page["chat_line"], *options(page).items()
+    return picker.tokenizer(page), page["chat_request"], page["chat_line"], page["chat_variant"], *options(page).items()
 
 
 def prompt(page: Page) -> Prompt:
@@ -155,7 +159,7 @@ def prompt(page: Page) -> Prompt:
 def other_prompt(page: Page, source: str, tokenizer: Tokenizer) -> Prompt:
     """By another tokenizer and its own template."""
     settings = options(page) | {"template": None}
-    key = (tokenizer, page["chat_request"], page["chat_line"], *settings.items())
+    key = (tokenizer, page["chat_request"], page["chat_line"], page["chat_variant"], *settings.items())
     return _prompt(page, f"chat prompt by {source}", key, tokenizer, settings)
 
 
