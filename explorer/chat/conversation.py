@@ -9,6 +9,7 @@ from explorer.core.errors import ExplorerError
 from explorer.core.wording import shorten
 
 Json = dict[str, Any]
+PartKind = Literal["message", "tool", "document", "image", "schema", "template", "generation_prompt"]
 UncountedKind = Literal["image", "reasoning", "tool", "file", "history", "key", "template_key", "other"]
 
 SYSTEM_ROLES = ("system", "developer")

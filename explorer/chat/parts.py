@@ -7,8 +7,8 @@ import numpy as np
 
 from explorer.chat.attribution.marks import Span
 from explorer.chat.attribution.survey import Survey
-from explorer.chat.conversation import Uncounted
-from explorer.chat.rendering.layout import Format, Overhead, Owner, PartKind
+from explorer.chat.conversation import PartKind, Uncounted
+from explorer.chat.rendering.layout import Format, Overhead, Owner
 from explorer.chat.requests import Request
 from explorer.core.cached import cached_property
 from explorer.core.vocabulary import Ints, Kind

@@ -1,5 +1,6 @@
 """A checked set of conversations, as blocks and as JSON."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -102,7 +103,7 @@ def dataset_facts(dataset: Dataset, budget: Budget) -> Facts:
 
 def _bos(prompt: Prompt) -> str:
     tokenizer = prompt.tokenizer
-    bos = [*tokenizer.frame.before, tokenizer.special_id("bos_token")][0]
+    bos = tokenizer.frame.before[0] if tokenizer.frame.before else tokenizer.special_id("bos_token")
     if bos is None:
         return "the tokenizer has none"
     token, adds = tokenizer.convert_ids_to_tokens([bos])[0], bool(tokenizer.frame.before)
@@ -144,7 +145,7 @@ def _line_table(dataset: Dataset, budget: Budget) -> list[Block]:
 def _bars(dataset: Dataset) -> Table:
     starts, width, counts = histogram(dataset, 10)
     rows = [
-        (f"{start:,} to {start + width - 1:,}", count, "█" * -(-BAR_WIDTH * count // max(counts)))
+        (f"{start:,} to {start + width - 1:,}", count, "█" * math.ceil(BAR_WIDTH * count / max(counts)))
         for start, count in zip(starts, counts, strict=True)
     ]
     return Table(["tokens", "conversations", ""], rows)

@@ -114,9 +114,9 @@ def _generation_prompt(render: Renderer, marked: Conversation, ending: str) -> s
     """What `add_generation_prompt` adds. The last turn alone shows that, if it ends as the whole does."""
     messages = marked.messages
     last_question = max((n for n, message in enumerate(messages) if message["role"] == "user"), default=0)
-    last_turn = [m for m in messages[: min(last_question, 1)] if m["role"] in SYSTEM_ROLES] + [
-        *messages[last_question:]
-    ]
+    last_turn = list(messages[last_question:])
+    if last_question > 0 and messages[0]["role"] in SYSTEM_ROLES:
+        last_turn.insert(0, messages[0])
     if _ending(render, marked, last_turn, opened=True) == ending:
         messages = last_turn
     closed = _ending(render, marked, messages, opened=False)

@@ -17,6 +17,9 @@ def unbatched(records: Iterable[Record]) -> Iterator[Record]:
         batch = record.value.get("requests") if isinstance(record.value, dict) else None
         if isinstance(batch, list) and len(batch) > 1:
             yield from (Record(number, request, "record") for number, request in enumerate(batch, 1))
+        elif isinstance(batch, dict):
+            # The reader took the batch for a table of one column.
+            yield record._replace(value=batch)
         else:
             yield record
 

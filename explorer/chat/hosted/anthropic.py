@@ -1,11 +1,12 @@
 """Anthropic's bill. Tools and the output schema are JSON, after a preamble of a fixed size."""
 
-from explorer.chat.conversation import SYSTEM_ROLES, Json, Uncounted, as_text, function_of, reasoning_of
+from explorer.chat.conversation import SYSTEM_ROLES, Json, PartKind, Uncounted, as_text, function_of, reasoning_of
 from explorer.chat.hosted import schemas
-from explorer.chat.hosted.bill import Bill, BillWriter, ItemKind, calls_of, name_of, parts_of
+from explorer.chat.hosted.bill import Bill, BillWriter, calls_of, name_of, parts_of
 from explorer.chat.hosted.families import ClaudeRules
 from explorer.chat.requests import Request
 from explorer.chat.requests.paths import place_of, value_at
+from explorer.chat.requests.values import as_object
 
 IMAGE_MARKERS = 3
 #: More for a result that holds images.
@@ -56,7 +57,7 @@ def _settings(writer: BillWriter, rules: ClaudeRules) -> None:
         shown = {
             "description": schemas.description(function),
             "name": function.get("name"),
-            "parameters": function.get("parameters") or {},
+            "parameters": as_object(function.get("parameters")),
         }
         writer.overhead(TOOL_MARKERS, "tool markers")
         writer.text("tool", index, as_text(shown))
@@ -71,7 +72,7 @@ def _settings(writer: BillWriter, rules: ClaudeRules) -> None:
     if not is_forced:
         thinking = {"enabled": rules.thinking, "adaptive": rules.adaptive_thinking}
         writer.overhead(thinking.get(request.thinking.mode or "", 0), "thinking preamble")
-    if schemas.mapping(request.body.get("output_config")).get("task_budget"):
+    if as_object(request.body.get("output_config")).get("task_budget"):
         writer.overhead(TASK_BUDGET, "task budget")
 
 
@@ -122,14 +123,14 @@ def _message(writer: BillWriter, rules: ClaudeRules, index: int, message: Json) 
 def _list_summarized_thinking(writer: BillWriter, index: int) -> None:
     """Claude is sent the whole of its thinking, which the signature holds encrypted, and shows a summary if long."""
     for path in writer.request.detail(index).blocks:
-        block = schemas.mapping(value_at(writer.request.source, path))
+        block = as_object(value_at(writer.request.source, path))
         shown, signature = block.get("thinking"), block.get("signature")
         if shown and signature and len(str(signature)) > 2 * len(as_text(shown).encode()) + SIGNATURE_HEADER:
             why = "thinking of which the text is only a summary"
             writer.bill.uncounted.append(Uncounted(place_of(path), why, "reasoning", index))
 
 
-def _arguments(writer: BillWriter, rules: ClaudeRules, kind: ItemKind, index: int, arguments: object) -> None:
+def _arguments(writer: BillWriter, rules: ClaudeRules, kind: PartKind, index: int, arguments: object) -> None:
     named = arguments if isinstance(arguments, dict) else {"": arguments or ""}
     for name, value in named.items():
         writer.overhead(rules.argument, "argument markers")

@@ -3,22 +3,20 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-from explorer.chat.conversation import Json, Uncounted, as_text, function_of, is_text
+from explorer.chat.conversation import Json, PartKind, Uncounted, as_text, function_of, is_text
 from explorer.chat.hosted.images import ImageRule
 from explorer.chat.requests import Request, ToolDetail
 from explorer.core import limits
 from explorer.core.wording import counted
-
-ItemKind = Literal["message", "tool", "document", "image", "schema", "template", "generation_prompt"]
 
 
 @dataclass(frozen=True)
 class Item:
     """It costs the tokens of its text, encoded alone, plus its overhead."""
 
-    kind: ItemKind
+    kind: PartKind
     #: Which message, tool, document or image, from 0.
     index: int | None
     text: str = ""
@@ -54,13 +52,13 @@ class BillWriter:
         #: The last message of the user's. What follows it is the turn in progress.
         self.last_question = max((index for index, role in enumerate(roles) if role == "user"), default=-1)
 
-    def text(self, kind: ItemKind, index: int | None, text: str) -> None:
+    def text(self, kind: PartKind, index: int | None, text: str) -> None:
         self._text_size += len(text)
         limits.TEXT.check(self._text_size)
         if text:
             self.bill.items.append(Item(kind, index, text))
 
-    def overhead(self, tokens: int, label: str, kind: ItemKind = "template", index: int | None = None) -> None:
+    def overhead(self, tokens: int, label: str, kind: PartKind = "template", index: int | None = None) -> None:
         if tokens:
             self.bill.items.append(Item(kind, index, overhead=tokens, label=label))
 
@@ -102,7 +100,8 @@ class BillWriter:
 
     def shown_tools(self) -> Iterator[tuple[int, Json, ToolDetail]]:
         """Each tool that is in the prompt. A deferred one isn't, until a search has found it."""
-        called, deferred = {name_of(call) for each in self.conversation.messages for call in calls_of(each)}, 0
+        called = {name_of(call) for each in self.conversation.messages for call in calls_of(each)}
+        deferred = 0
         tools = zip(self.conversation.tools or [], self.request.tool_details, strict=True)
         for index, (tool, detail) in enumerate(tools):
             if detail.deferred and name_of(tool) not in called:

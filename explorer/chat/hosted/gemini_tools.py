@@ -6,6 +6,7 @@ from typing import Any
 from explorer.chat.conversation import Json
 from explorer.chat.hosted import schemas
 from explorer.chat.hosted.bill import compact_json
+from explorer.chat.requests.values import as_object
 
 #: Gemini quotes a string with a control token. This full-width mark is also one token, and merges with nothing.
 QUOTE = "＂"
@@ -33,7 +34,7 @@ def schema_strings(schema: Json) -> Iterator[str]:
         yield from strings(schema.get(keyword))
     yield from strings(schema.get("propertyOrdering") or schema.get("property_ordering"))
     yield from schemas.properties(schema)
-    members = [*schemas.properties(schema).values(), schemas.mapping(schema.get("items")), *schemas.variants(schema)]
+    members = [*schemas.properties(schema).values(), as_object(schema.get("items")), *schemas.variants(schema)]
     for member in filter(None, members):
         yield from schema_strings(member)
 
@@ -67,7 +68,7 @@ def _declared(schema: Json) -> Json:
         return shown | {"anyOf": [_declared(variant) for variant in variants]}
     if members := schemas.properties(schema):
         shown["properties"] = {name: _declared(member) for name, member in members.items()}
-    if items := schemas.mapping(schema.get("items")):
+    if items := as_object(schema.get("items")):
         shown["items"] = _declared(items)
     if name := schemas.type_of(schema):
         shown["type"] = name.upper()
@@ -104,7 +105,7 @@ class PythonStub:
             return " | ".join(self._type(variant, class_name) for variant in variants)
         name = schemas.type_of(schema)
         if name == "array":
-            return f"list[{self._type(schemas.mapping(schema.get('items')), class_name)}]"
+            return f"list[{self._type(as_object(schema.get('items')), class_name)}]"
         if not schemas.properties(schema):
             return "dict" if name == "object" else _PYTHON_TYPES.get(name, "Any")
         fields = "".join(f"  {field}\n" for field in self._fields(schema, class_name))

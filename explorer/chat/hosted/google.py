@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from explorer.chat.conversation import Json, as_text, function_of, is_text, reasoning_of, text_of
+from explorer.chat.conversation import Json, PartKind, as_text, function_of, is_text, reasoning_of, text_of
 from explorer.chat.hosted import gemini_tools, schemas
-from explorer.chat.hosted.bill import Bill, BillWriter, ItemKind, calls_of, name_of, parts_of
+from explorer.chat.hosted.bill import Bill, BillWriter, calls_of, name_of, parts_of
 from explorer.chat.hosted.families import GeminiRules
 from explorer.chat.requests import Request
 
@@ -68,6 +68,6 @@ def _call_or_result(writer: BillWriter, rules: GeminiRules, index: int, verb: st
         writer.text("message", index, f"{verb}:{name}{gemini_tools.literal(value)}")
 
 
-def _each(writer: BillWriter, kind: ItemKind, index: int | None, texts: Iterable[str]) -> None:
+def _each(writer: BillWriter, kind: PartKind, index: int | None, texts: Iterable[str]) -> None:
     for text in texts:
         writer.text(kind, index, text)

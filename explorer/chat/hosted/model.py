@@ -64,7 +64,7 @@ class HostedModel:
         rule = self._image_rule()
         return None if rule is None else rule.tokens(width, height, detail)
 
-    def count(self, tokenizer: Tokenizer, request: Request) -> Bill:
+    def count(self, request: Request) -> Bill:
         try:
             bill = self._bill(request)
         except RecursionError:

@@ -7,6 +7,7 @@ from explorer.chat.hosted import schemas, typescript
 from explorer.chat.hosted.bill import Bill, BillWriter, calls_of, compact_json, name_of
 from explorer.chat.hosted.families import OpenAiRules
 from explorer.chat.requests import Request, Shape, ToolDetail
+from explorer.chat.requests.values import as_object
 
 #: Three markers and the role, from OpenAI's cookbook.
 MESSAGE = 4
@@ -27,7 +28,7 @@ def count(request: Request, model_name: str, rules: OpenAiRules) -> Bill:
         _message(writer, rules, index, message)
     if request.conversation.add_generation_prompt:
         writer.overhead(rules.reply, "start of the reply", "generation_prompt")
-    context = schemas.mapping(request.body.get("reasoning")).get("context")
+    context = as_object(request.body.get("reasoning")).get("context")
     if context == "current_turn" or (context != "all_turns" and not rules.keeps_reasoning):
         writer.drop_finished_reasoning()
     if "search-preview" in model_name:
@@ -49,7 +50,7 @@ def _tools(writer: BillWriter, rules: OpenAiRules) -> None:
         for index, function, detail in members:
             writer.text("tool", index, typescript.declaration(function))
             if detail.format:
-                writer.text("tool", index, as_text(schemas.mapping(detail.format).get("definition", detail.format)))
+                writer.text("tool", index, as_text(as_object(detail.format).get("definition", detail.format)))
         writer.text("template", None, f"}} // namespace {namespace}")
     is_responses = writer.request.shape == Shape.RESPONSES
     preamble = rules.responses_tools if is_responses else rules.chat_tools

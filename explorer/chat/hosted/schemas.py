@@ -3,6 +3,7 @@
 from typing import Any
 
 from explorer.chat.conversation import Json
+from explorer.chat.requests.values import as_object
 from explorer.core import limits
 
 #: Each use of a definition writes it out again, so a few nested references could stand for gigabytes.
@@ -14,17 +15,12 @@ _REFERRING = ("$ref", "$defs", "definitions", "allOf")
 _NESTING = ("properties", "items", "additionalProperties", *_UNIONS)
 
 
-def mapping(value: Any) -> Json:
-    """A schema may be `true`, and a request may be malformed."""
-    return value if isinstance(value, dict) else {}
-
-
 def listing(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
 def properties(schema: Json) -> dict[str, Json]:
-    return {name: mapping(member) for name, member in mapping(schema.get("properties")).items()}
+    return {name: as_object(member) for name, member in as_object(schema.get("properties")).items()}
 
 
 def variants(schema: Json) -> list[Json]:
@@ -35,7 +31,7 @@ def variants(schema: Json) -> list[Json]:
     """
     for key in _UNIONS:
         if given := listing(schema.get(key)):
-            return [mapping(variant) for variant in given]
+            return [as_object(variant) for variant in given]
     names = dict.fromkeys(str(name).lower() for name in listing(schema.get("type")))
     # Each alternative takes only its own keywords, so that nothing is written out twice.
     own_keywords = {"object": ("properties", "required"), "array": ("items",)}
@@ -74,8 +70,8 @@ def inlined(root: Any) -> Json:
                 whole[key] = expand(whole[key], inside)
         for key in _UNIONS:
             if key in whole:
-                whole[key] = [expand(mapping(variant), inside) for variant in listing(whole[key])]
-        bases = [expand(mapping(base), inside) for base in listing(schema.get("allOf"))]
+                whole[key] = [expand(as_object(variant), inside) for variant in listing(whole[key])]
+        bases = [expand(as_object(base), inside) for base in listing(schema.get("allOf"))]
         reference = schema.get("$ref")
         if isinstance(reference, str) and reference not in inside:
             bases.append(expand(_definition(root, reference), inside | {reference}))
@@ -83,13 +79,13 @@ def inlined(root: Any) -> Json:
             whole = _merged(base, whole)
         return whole
 
-    return expand(mapping(root), frozenset("#"))
+    return expand(as_object(root), frozenset("#"))
 
 
 def _definition(root: Any, reference: str) -> Json:
-    found = mapping(root)
+    found = as_object(root)
     for step in reference.split("/")[1:]:
-        found = mapping(found.get(step))
+        found = as_object(found.get(step))
     return found
 
 

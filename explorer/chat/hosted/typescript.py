@@ -3,6 +3,7 @@
 from explorer.chat.conversation import Json
 from explorer.chat.hosted import schemas
 from explorer.chat.hosted.bill import compact_json
+from explorer.chat.requests.values import as_object
 
 _PLAIN_TYPES = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 
@@ -34,7 +35,7 @@ def _type(schema: Json) -> str:
         return " | ".join(map(_type, variants))
     name = schemas.type_of(schema)
     if name == "array":
-        return _type(schemas.mapping(schema.get("items"))) + "[]"
+        return _type(as_object(schema.get("items"))) + "[]"
     if name == "object":
         return _object(schema)
     return _PLAIN_TYPES.get(name, "any")

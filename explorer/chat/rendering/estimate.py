@@ -27,7 +27,7 @@ class HostedFormat(Format):
         self.tokenizer, self.model, self.name = tokenizer, model, f"the rules for {model.name}"
 
     def lay_out(self, request: Request, *, count_only: bool = False) -> Layout:
-        bill = self.model.count(self.tokenizer, request)
+        bill = self.model.count(request)
         shown = [item for item in bill.items if item.text]
         texts = [item.text for item in shown]
         utf8("".join(texts))

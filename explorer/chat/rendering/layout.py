@@ -3,17 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from explorer.chat.attribution.survey import Survey
-from explorer.chat.conversation import Conversation, Uncounted
+from explorer.chat.conversation import Conversation, PartKind, Uncounted
 from explorer.chat.hosted import HostedModel
 from explorer.chat.rendered import Rendered
 from explorer.chat.requests import Request
 from explorer.core.encoding import Encoding
 from explorer.core.tokenizer import Tokenizer
 
-PartKind = Literal["message", "tool", "document", "image", "schema", "template", "generation_prompt"]
 #: A part's kind and index.
 Owner = tuple[PartKind, int | None]
 

@@ -45,10 +45,6 @@ def _image_url(media_type: str, data: str) -> Json:
     return {"type": "image_url", "image_url": {"url": data_url(media_type, data)}}
 
 
-def _image_source(media_type: str, data: str) -> Json:
-    return {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}
-
-
 def _functions(functions: list[Json]) -> list[Json]:
     return [{"type": "function", "function": function} for function in functions]
 

@@ -20,9 +20,8 @@ def is_preference(record: Json) -> bool:
 def is_record(record: Json) -> bool:
     prompt = record.get("prompt")
     has_completion = prompt is not None and record.get("completion") is not None
-    return (
-        is_preference(record) or has_completion or (isinstance(prompt, list) and isinstance((prompt or [0])[0], dict))
-    )
+    has_messages = isinstance(prompt, list) and bool(prompt) and isinstance(prompt[0], dict)
+    return is_preference(record) or has_completion or has_messages
 
 
 def list_key(record: Json) -> str:

@@ -24,7 +24,7 @@ TRIP = {
 
 
 def bill(model, request):
-    return find_model(model).count(None, read_request(request))
+    return find_model(model).count(read_request(request))
 
 
 def text(model, request, kind=None):

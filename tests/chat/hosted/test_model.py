@@ -61,8 +61,8 @@ def test_a_model_that_cannot_count_with_this_tokenizer_is_refused(o200k, name, m
 def test_a_newer_model_takes_the_latest_rules_and_says_so(newer, latest, table):
     newer, latest, request = find_model(newer), find_model(latest), read_request([user("Hi")])
     assert families.rules_for(newer.parsed, table) == families.rules_for(latest.parsed, table)
-    assert "takes the latest" in newer.count(None, request).notes[1]
-    assert ["estimate" in note for note in latest.count(None, request).notes] == [True]
+    assert "takes the latest" in newer.count(request).notes[1]
+    assert ["estimate" in note for note in latest.count(request).notes] == [True]
 
 
 def test_prices_follow_the_prompts_size():

@@ -113,10 +113,6 @@ def adopt(page: Page, text: str, value: Any) -> None:
     remembered(page, "chat request", text, lambda: read_request(value, ends_open=None))
 
 
-def set_request(page: Page, value: Any) -> None:
-    page["chat_request"] = request_text(value)
-
-
 def digest(text: str) -> str:
     return text and hashlib.sha256(json.dumps(text).encode()).hexdigest()[:12]
 

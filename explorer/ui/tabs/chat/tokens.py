@@ -47,7 +47,7 @@ def details(page: Page, prompt: Prompt | None) -> Child:
     if prompt is None:
         return None
     mask = _is_by_mask(page, prompt) and f"A trainer learns the bold ones: {reports.mask_summary(prompt)}."
-    return [token_details(), h("span.quiet", mask)]
+    return [token_details(), h("small", mask)]
 
 
 def _is_by_mask(page: Page, prompt: Prompt) -> bool:
