@@ -81,7 +81,8 @@ def chat(args: Namespace) -> int:
     checker = Checker(
         _tokenizer(args, requested_model),
         settings.options,
-        **settings.lists,
+        tools=settings.lists["tools"],
+        documents=settings.lists["documents"],
         variables=settings.variables,
         folder=settings.image_folder,
         follows_models=not (args.model or args.template) and find_model(requested_model) is not None,
