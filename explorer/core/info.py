@@ -59,6 +59,8 @@ class Info:
     notes: tuple[str, ...] = ()
     #: Disagreements between the files that don't change the result, shown only with this info.
     remarks: tuple[str, ...] = ()
+    #: Why a prompt with tools may not be the one that the model's own code writes. It is stated beside such a prompt.
+    tools_caveat: str | None = None
     padding_side: Literal["left", "right"] = "right"
     truncation_side: Literal["left", "right"] = "right"
     clean_up_tokenization_spaces: bool = False

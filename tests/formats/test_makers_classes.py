@@ -69,6 +69,13 @@ def test_glm4_inserts_its_prefix(glm4):
     assert glm4.encode("a<|user|>").ids.tolist() == [len(RANKS) + 2, len(RANKS) + 4, ord("a"), len(RANKS) + 7]
 
 
+def test_kimi_says_that_its_tools_are_an_estimate(kimi):
+    messages, tools = [{"role": "user", "content": "a"}], [{"type": "function", "function": {"name": "f"}}]
+    template = "{{ tools | tojson }}{{ messages[0].content }}"
+    assert kimi.info.tools_caveat in kimi.chat(messages, tools=tools, template=template).notes
+    assert kimi.chat(messages, template=template).notes == []
+
+
 def test_another_class_of_kimis_name_still_asks_for_its_pattern(tmp_path):
     older.write(tmp_path, {"own.tiktoken": rank_file(RANKS)}, tokenizer_class="TikTokenTokenizer")
     with pytest.raises(ExplorerError, match="split pattern"):

@@ -117,7 +117,8 @@ GLM4_SPECIALS = (
 )
 KIMI_RESERVED = 256
 KIMI_TOOLS = (
-    "Kimi's own code sorts a chat's tools, and from K2.5 on writes them as TypeScript. Here only its template runs."
+    "The tools' count is an estimate. Kimi's own code sorts their keys, and from K2.5 on writes them as TypeScript, "
+    "and here only its template runs."
 )
 TRIAL_TEXT = "It's  12345 Words_and (marks)!\r\n\t né e\u0301 你好 🦊 \0 "
 
@@ -174,9 +175,10 @@ def build(files: Files, file: str, *, split_pattern: str | None = None) -> Token
         f"tiktoken ranks ({name})" if name else "tiktoken ranks",
         special_tokens=roles,
         notes=notes,
-        remarks=[KIMI_TOOLS] if name == "Kimi" else [],
         native_chat=native_chat,
     )
+    if name == "Kimi":
+        info = replace(info, tools_caveat=KIMI_TOOLS)
     if scheme.layout:
         return Tokenizer(engine, frame_of(scheme.layout, info.special_tokens, engine), info)
     return Tokenizer(engine, Frame.around(inserted("bos", scheme.adds_bos), inserted("eos", False)), info)
