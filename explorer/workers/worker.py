@@ -15,7 +15,7 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -110,35 +110,6 @@ class Worker:
             self._send(("call", *job, time.value, memory.value), time, memory)
             result: T = self._receive(progress)
             return result
-
-    def map(
-        self,
-        function: Callable[..., T],
-        batches: Iterable[Any],
-        *,
-        time: Limit,
-        memory: Limit,
-        progress: Progress | None = None,
-    ) -> Iterator[T]:
-        """What `call` gives for each batch, in order. The limits are for each batch.
-
-        The function is sent once, so it may be a `partial` or a method that carries a tokenizer or keeps totals. The
-        child works on one batch while the next is read and the result before is used.
-        """
-        with self._taking_turn():
-            self._prepare([_module_of(function)], time, memory, progress)
-            unsent: bytes | None = _pickled(function)
-            for batch in batches:
-                request = "call", unsent, _pickled((batch,)), progress is not None, time.value, memory.value
-                unsent = None
-                if self._exchange is None:
-                    self._send(request, time, memory)
-                    continue
-                result = self._receive(progress)
-                self._send(request, time, memory)
-                yield result
-            if self._exchange is not None:
-                yield self._receive(progress)
 
     def kill(self) -> None:
         """End the child, from any thread. A call in progress raises an ExplorerError."""

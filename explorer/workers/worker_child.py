@@ -20,7 +20,6 @@ class Child:
     def __init__(self, replies: IO[bytes]) -> None:
         self._replies = replies
         self._writing = threading.Lock()
-        self._function: Any = None
         self._step, self._reported_at = "", 0.0
 
     def import_modules(self, names: list[str]) -> None:
@@ -30,14 +29,12 @@ class Child:
                 _import_lightly(name)
         self._reply(pickle.dumps(("returned", os.getpid())))
 
-    def call(self, function: bytes | None, args: bytes, reports: bool, seconds: int, memory_bytes: int) -> None:
-        """Without a `function`, the one before is called again."""
+    def call(self, function: bytes, args: bytes, reports: bool, seconds: int, memory_bytes: int) -> None:
         _limit_self(seconds, memory_bytes)
         try:
-            if function is not None:
-                self._function = pickle.loads(function)
             options = {"progress": self._report} if reports else {}
-            reply = pickle.dumps(("returned", self._function(*pickle.loads(args), **options)), pickle.HIGHEST_PROTOCOL)
+            result = pickle.loads(function)(*pickle.loads(args), **options)
+            reply = pickle.dumps(("returned", result), pickle.HIGHEST_PROTOCOL)
         except Exception as error:
             reply = pickle.dumps(("raised", _portable(error)))
         finally:

@@ -13,11 +13,3 @@ def count_to(total, *, progress):
 def report_and_sleep(*, progress):
     progress("Sleeping", os.getpid(), 0)
     time.sleep(15)
-
-
-class RunningTotal:
-    total = 0
-
-    def add(self, number):
-        self.total += number
-        return self.total

@@ -119,20 +119,6 @@ def test_an_exception_from_progress_ends_a_silent_child():
         assert child.call(abs, -1, **BOUNDS) == 1
 
 
-def test_batches_stream_through_one_function_that_keeps_its_state():
-    read = []
-    batches = (read.append(n) or n for n in range(1, 100))
-    with worker.Worker() as child:
-        totals = child.map(jobs.RunningTotal().add, batches, **BOUNDS)
-        assert [next(totals) for _ in range(4)] == [1, 3, 6, 10]
-        assert read == [1, 2, 3, 4, 5]
-        totals.close()
-        assert list(child.map(abs, [-1, -2], **BOUNDS)) == [1, 2]
-        assert list(child.map(abs, [], **BOUNDS)) == []
-        with pytest.raises(TypeError):
-            list(child.map(abs, [1, "x", 2], **BOUNDS))
-
-
 def test_imports_do_not_count_against_the_time(tmp_path, monkeypatch):
     (tmp_path / "slow_module.py").write_text("import time; time.sleep(2.5)")
     monkeypatch.syspath_prepend(tmp_path)
