@@ -15,6 +15,7 @@ from explorer.analysis.corpus import measure
 from explorer.analysis.documents import Corpus
 from explorer.manager import Manager
 from explorer.ui.app import launch
+from tests.support import tiny
 from tests.support.browser import free_port
 from tests.support.reference import in_reference
 
@@ -193,6 +194,17 @@ def test_one_files_setting_can_be_given_to_its_kind(user, tab, tmp_path):
     expect(tab).to_contain_text("3 documents")
     user.click("Use for all *.txt")
     expect(tab).to_contain_text("4 documents")
+
+
+def test_what_is_chosen_again_is_read_again(user, tab, tmp_path):
+    (tmp_path / "a.txt").write_text("the fox")
+    add_path(user, tmp_path / "a.txt")
+    for words, count in ((["the", "Ġfox"], 2), (["the"], 5)):
+        user.load(tiny.write_folder(tmp_path / "mine", tiny.byte_bpe(words, specials=())), "#corpus-tokenizer")
+        assert ranking(tab)["mine"] == count
+    (tmp_path / "a.txt").write_text("the")
+    add_path(user, tmp_path / "a.txt")
+    assert ranking(tab)["mine"] == 1
 
 
 def test_a_new_tokenizer_is_never_ranked_against_totals_of_fewer_files(user, tab, folders, tmp_path):

@@ -35,6 +35,12 @@ def test_typing_filters_the_list_and_the_keyboard_chooses(user, hub, folders):
     expect(user.page.locator("#tokenizer-input")).to_have_value("google-bert/bert-base-uncased")
 
 
+def test_a_search_that_is_left_gives_the_box_its_tokenizer_back(user):
+    user.page.fill("#tokenizer-input", "qwen")
+    user.page.click("h1")
+    expect(user.page.locator("#tokenizer-input")).to_have_value("mistral-tekken")
+
+
 def test_a_visitor_finds_a_hub_model_and_later_has_it_in_their_history(visit, hub, folders):
     hub.add("acme/zebra", folders["wordpiece"], downloads=5)
     hub.add("acme/zebra-xl", {}, downloads=1200, gated=True)

@@ -99,7 +99,7 @@ def test_visitors_see_only_their_own_history_and_none_of_this_machine(hub, local
     manifest.write_text("{}")
     folder = tiny.write_folder(tmp_path / "zebra", WHOLE_WORDS)
     pick(Typist(local.url), folder)
-    assert choices(local, "zebra") == ["zebra-llm", str(folder)]
+    assert choices(local, "zebra") == ["zebra", "zebra-llm"]
     assert choices(hosted, "zebra") == []
     assert choices(hosted, "zebra", history=["me/zebra"]) == ["me/zebra"]
 

@@ -21,6 +21,8 @@ export class Picker {
     this.box.addEventListener("blur", () => {
       clearTimeout(this.pause);
       this.box.setAttribute("aria-expanded", "false");
+      // A search that was left unfinished would otherwise stand as the name of the tokenizer in use.
+      store.update();
     });
     popup.addEventListener("change", () => document.activeElement.blur());
     this.acceptDrops(popup.closest("[data-panel=header]") ?? popup.closest(".picker"));

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import PurePath
 from posixpath import commonpath, dirname
 from typing import Any, NamedTuple
 
@@ -85,8 +86,7 @@ class PickerSearch:
         if session:
             yield from (Choice(label(session, source), source) for source in list(session.own))
         yield from (Choice(source, source) for source in self.manager.offered)
-        labels = {preset.source: preset.label for preset in sources.PRESETS}
-        yield from (Choice(labels.get(source, source), source, "recent") for source in recent)
+        yield from map(_recent_choice, recent)
         yield from (Choice(preset.label, preset.source, preset.source) for preset in sources.PRESETS)
         if not self.manager.hosted:
             if time.monotonic() - self._installed[0] >= INSTALLED_SECONDS:
@@ -138,6 +138,14 @@ def _matching(choices: list[Choice], query: str) -> list[Choice]:
 
 def _plain(text: str) -> str:
     return re.sub(r"[\W_]", "", text.casefold())
+
+
+def _recent_choice(source: str) -> Choice:
+    # The list cuts off the end of a long path, which is where its name is.
+    if (path := PurePath(source)).is_absolute():
+        return Choice(layout.name_of(path.parts[1:]), source, f"recent · {source}")
+    name = next((preset.label for preset in sources.PRESETS if preset.source == source), source)
+    return Choice(name, source, "recent")
 
 
 def _hub_choice(model: Json) -> Choice:

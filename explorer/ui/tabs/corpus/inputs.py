@@ -70,8 +70,16 @@ def add_path(page: Page, field: str, typed: str) -> None:
     if page.manager.hosted:
         raise ExplorerError("This server doesn't read its own disk for visitors. Upload the files.")
     # Windows' "Copy as path" adds quotes.
-    if (path := str(typed).strip().strip('"')) and ["", path] not in page[field]:
-        page[field] = [*page[field], ["", path]]
+    if path := str(typed).strip().strip('"'):
+        _forget_results(page)
+        if ["", path] not in page[field]:
+            page[field] = [*page[field], ["", path]]
+
+
+def _forget_results(page: Page) -> None:
+    """A path or a tokenizer that is chosen again may have changed on disk, under the same name."""
+    for view in ("measure", "files", "languages"):
+        page.drop_job(f"corpus {view}")
 
 
 @action
@@ -96,6 +104,7 @@ def include(page: Page, source: str) -> None:
 def tokenizers_row(page: Page) -> Child:
     if picked := picker.taken(page, "corpus_picked"):
         include(page, picked)
+        _forget_results(page)
     loaded = told_apart(picker.loaded(page))
     names = {source: tokenizer.name for source, tokenizer in loaded.items()}
     # The header has those of the tokenizer at the top.
