@@ -32,9 +32,12 @@ _making_guard = threading.Lock()
 
 
 def folder() -> Path:
-    if chosen := os.environ.get("EXPLORER_CACHE"):
-        return Path(chosen).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "tokenizer-explorer"
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "tokenizer-explorer")
+    chosen = Path(os.environ.get("EXPLORER_CACHE") or default)
+    try:
+        return chosen.expanduser()
+    except RuntimeError:
+        raise ExplorerError(f"The cache folder {chosen} is in no known home folder. Set EXPLORER_CACHE.") from None
 
 
 def cached_file(key: str, make: Callable[[], bytes]) -> Path:
@@ -70,10 +73,10 @@ def _path(key: str, data: bytes) -> Path:
 
 
 def _versions(key: str) -> list[Path]:
-    root, stem = folder(), _stem(key)
     try:
+        root, stem = folder(), _stem(key)
         return [root / name for name in os.listdir(root) if name.startswith(stem)]  # noqa: PTH208 (many times quicker)
-    except OSError:
+    except (OSError, ExplorerError):
         return []
 
 

@@ -340,8 +340,15 @@ def test_the_text_column_is_read_whole(read, name, content, texts):
     ],
 )
 def test_where_the_rules_do_not_decide_the_user_is_asked(read, content):
-    with pytest.raises(ExplorerError, match="Name the column to read, give its number"):
+    with pytest.raises(ExplorerError, match="Name the column to read, or give its number"):
         read("a.csv", content)
+
+
+def test_a_record_with_its_text_in_another_field_is_not_taken_for_empty(read):
+    joined = jsonl([{"text": "the fox"}, {"id": 2}, {"content": "the hen"}])
+    with pytest.raises(ExplorerError, match=r"Line 3 of a\.jsonl has its text in 'content'"):
+        read("a.jsonl", joined)
+    assert read("a.jsonl", joined, column="content") == ["the hen"]
 
 
 def test_a_conversation_is_one_document(read):

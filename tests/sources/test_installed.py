@@ -8,7 +8,7 @@ import pytest
 
 import explorer
 from explorer import ExplorerError, sources
-from explorer.sources import installed, ollama
+from explorer.sources import cache, installed, ollama
 from tests.sources.test_hub import same_ids, save_in_library_cache
 from tests.sources.test_sources import write
 from tests.support.mock_hub import read_folder
@@ -93,3 +93,13 @@ def test_each_programs_models_are_listed(home, folders):
         (str(Path(home, "disk/mlx/c")), "LM Studio"),
         ("acme/saved", "Hub cache"),
     ]
+
+
+def test_a_store_or_cache_in_an_unknown_home_is_named(monkeypatch):
+    monkeypatch.setenv("OLLAMA_MODELS", "~nobody-here/models")
+    with pytest.raises(ExplorerError, match="set OLLAMA_MODELS"):
+        explorer.load("ollama:qwen3")
+    monkeypatch.setenv("EXPLORER_CACHE", "~nobody-here/cache")
+    assert cache.recall("a") is None
+    with pytest.raises(ExplorerError, match="Set EXPLORER_CACHE"):
+        cache.cached_file("a", bytes)

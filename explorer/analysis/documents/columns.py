@@ -51,8 +51,8 @@ def choose_column(names: Sequence[str], samples: Sequence[Sequence[Any]], file: 
 def column_question(fact: str, names: Sequence[str]) -> UnreadableFile:
     listed = first_few([repr(shorten(name, 40)) for name in names], 20) or "none"
     return UnreadableFile(
-        f"{fact} Its columns are {listed}. Name the column to read, give its number if the file is a table with no "
-        "header, or set the file's format to text.",
+        f"{fact} Its columns are {listed}. With its format set to text, it would be read whole. "
+        "Name the column to read, or give its number if the file is a table with no header.",
         option="column",
         columns=names,
     )
@@ -110,6 +110,12 @@ def field_at(record: Any, path: Sequence[str]) -> Any:
             key = next((other for other in record if name_key(str(other)) == name_key(key)), key)
         record = record.get(key)
     return record
+
+
+def usual_text_field(record: Any) -> str | None:
+    """A field of a record that has a usual name and holds a phrase."""
+    fields = record.items() if isinstance(record, dict) else ()
+    return next((name for name, value in fields if has_usual_name([name]) and is_phrase(value)), None)
 
 
 def is_conversation(value: Any) -> bool:

@@ -183,7 +183,7 @@ class FileReader:
         if not any(isinstance(record.value, dict) for record in head):
             self.reading.how = "JSON, one document a value"
             return chain(head, rest)
-        return _field_values(chain(head, rest), self._field(head, "JSON records"))
+        return self._field_values(chain(head, rest), self._field(head, "JSON records"))
 
     def _valid(self, record: Record) -> Record:
         if record.error:
@@ -202,7 +202,8 @@ class FileReader:
         if not head:
             return iter(())
         path = self._field(head, "Parquet", also=records.parquet_columns(raw))
-        return _field_values(records.parquet_records(raw, self.file.name, columns=path[:1], on_share=on_share), path)
+        rows = records.parquet_records(raw, self.file.name, columns=path[:1], on_share=on_share)
+        return self._field_values(rows, path)
 
     def _field(self, head: list[Record], kind: str, also: Iterable[str] = ()) -> tuple[str, ...]:
         """The path of the field to read. `also` names fields that the first records may have no value for."""
@@ -216,6 +217,19 @@ class FileReader:
         if any(map(columns.is_conversation, fields[path])):
             self.reading.how += " (only the messages' text, with no chat template)"
         return path
+
+    def _field_values(self, found: Iterable[Record], path: tuple[str, ...]) -> Iterator[Record]:
+        for number, record, unit, _ in found:
+            value = columns.field_at(record, path) if isinstance(record, dict) else record
+            # As when two data sets were joined: such a record isn't an empty one.
+            if value is None and not self.file.columns and (other := columns.usual_text_field(record)):
+                raise UnreadableFile(
+                    f"{unit.capitalize()} {number:,} of {self.file.name} has its text in {other!r}, and others in "
+                    f"{'.'.join(path)!r}. Give them all one field, or name the one to read.",
+                    option="column",
+                    columns=dict.fromkeys([*self.reading.columns, other]),
+                )
+            yield Record(number, value, unit)
 
     def _texts(self, values: Iterable[Record]) -> Iterator[str]:
         first_documents = self.reading.first_documents
@@ -274,11 +288,6 @@ class FileReader:
             "or set its encoding, such as cp1252.",
             option="encoding",
         )
-
-
-def _field_values(found: Iterable[Record], path: tuple[str, ...]) -> Iterator[Record]:
-    for number, value, unit, _ in found:
-        yield Record(number, columns.field_at(value, path) if isinstance(value, dict) else value, unit)
 
 
 def _parts(blocks: Iterable[str], characters: int) -> Iterator[str]:
