@@ -9,7 +9,10 @@ from typing import Any, cast
 from explorer.core import limits
 from explorer.core.backend.driver import driver
 from explorer.core.backend.pipeline import PipelineEngine
-from explorer.core.backend.steps import Step, regex_of
+from explorer.core.backend.steps import (
+    Step,
+    regex_of,
+)
 from explorer.core.engine import Engine
 from explorer.core.tokenizer import Tokenizer
 from explorer.formats.tiktoken import split_patterns
