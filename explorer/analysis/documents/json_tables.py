@@ -52,14 +52,21 @@ def _table_of_lists(value: dict[str, Any]) -> list[Any] | None:
     lists = list(value.values())
     if not _is_list_of(lists, list) or len(set(map(len, lists))) > 1:
         return None
-    rows = [dict(zip(value, row, strict=True)) for row in zip(*lists, strict=True)]
-    has_phrases = any(is_phrase(each) for values in fields_of(rows[:HEAD]).values() for each in values)
-    return rows if has_usual_name(value) or has_phrases else None
+    has_phrases = any(is_phrase(each) for column in lists for each in column[:HEAD])
+    if not has_usual_name(value) and not has_phrases:
+        return None
+    return [dict(zip(value, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
 def _under_one_key(value: dict[str, Any]) -> list[Any] | None:
-    """As in {"response": {"docs": [...]}}."""
-    return table_in(*value.values()) if len(value) == 1 else None
+    """As in {"tweets": [{...}, {...}]} and {"response": {"docs": [...]}}."""
+    if len(value) > 1:
+        return None
+    (inner,) = value.values()
+    if not _is_list_of(inner, dict):
+        return table_in(inner)
+    has_phrases = any(is_phrase(each) for values in fields_of(inner[:HEAD]).values() for each in values)
+    return list(inner) if len(inner) > 1 and has_phrases else None
 
 
 def _is_list_of(value: Any, kind: type) -> bool:
