@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from explorer.analysis.two_texts import compare_texts
+from explorer.analysis.two_texts import TextChange, compare_texts, request_version
 from explorer.analysis.two_texts.matching import replacements
+from tests.support.chats import as_hosted
 
 RUNS = st.lists(st.lists(st.integers(0, 3) | st.integers(0, 999), max_size=40), max_size=8)
 
@@ -93,6 +94,16 @@ def test_the_prefix_ends_at_an_attachment_that_changed(tiny_bpe, kind):
     assert same.shared_prefix == same.old.count and not same.is_whole
     kept = changed.old.text_of(slice(0, changed.shared_prefix))
     assert "assistant\nfox" in kept and "the fox" not in kept
+
+
+def test_a_hosted_models_prefix_ends_at_a_changed_role(tiny_bpe):
+    def version(role):
+        messages = [{"role": "user", "content": "the"}, {"role": role, "content": "the fox"}]
+        return request_version(as_hosted(tiny_bpe), messages)
+
+    old = version("user")
+    assert TextChange(old, version("user")).shared_prefix == len(old.encoding)
+    assert 0 < TextChange(old, version("assistant")).shared_prefix < len(old.encoding) - 1
 
 
 def test_requests_need_a_template_unless_they_are_taken_as_plain(command, folders):

@@ -112,9 +112,9 @@ class TextChange:
         shared, _ = common_ends(*self._entries)
         if self.old.prompt is None or self.new.prompt is None:
             return shared
-        from explorer.analysis.two_texts.attachments import changed_attachments
+        from explorer.analysis.two_texts.hidden_changes import hidden_changes
 
-        return min([shared, *changed_attachments(self.old.prompt, self.new.prompt)])
+        return min([shared, *hidden_changes(self.old.prompt, self.new.prompt)])
 
     @property
     def _entries(self) -> tuple[Ints, Ints]:

@@ -1,4 +1,4 @@
-"""Two images of one size become the same tokens, yet a prompt cache tells them apart."""
+"""What a prompt cache tells apart and the tokens don't: two images of one size, or a hosted model's roles."""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -8,11 +8,23 @@ from explorer.chat import Prompt
 from explorer.chat.requests.paths import value_at
 
 
-def changed_attachments(old: Prompt, new: Prompt) -> Iterator[int]:
-    """For each image or uncounted file that differs, the token at which it, or else its message, starts."""
-    for pair in zip_longest(_attachments(old), _attachments(new)):
-        if None in pair or pair[0][1] != pair[1][1]:
-            yield from (attachment[0] for attachment in pair if attachment)
+def hidden_changes(old: Prompt, new: Prompt) -> Iterator[int]:
+    """For each role, image or uncounted file that differs, the token at which it, or else its message, starts."""
+    for listed in (_roles, _attachments):
+        for pair in zip_longest(listed(old), listed(new)):
+            if pair[0] != pair[1]:
+                yield from (item[0] for item in pair if item)
+
+
+def _roles(prompt: Prompt) -> list[tuple[int, Any]]:
+    """Each message's first token and its role. A template writes these as tokens, and a hosted model doesn't."""
+    if prompt.format.model is None:
+        return []
+    return [
+        (part.first_token, prompt.conversation.messages[part.index].get("role"))
+        for part in prompt.parts
+        if part.kind == "message" and part.index is not None and part.first_token is not None
+    ]
 
 
 def _attachments(prompt: Prompt) -> list[tuple[int, Any]]:
