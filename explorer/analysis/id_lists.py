@@ -39,7 +39,7 @@ UNNAMED = re.compile(
     re.MULTILINE,
 )
 #: Any other name just before a list, such as "labels".
-KEY = re.compile(rf"([A-Za-z_]\w*){_QUOTE}[ \t]*[:=][ \t]*{_QUOTE}{_WRAPPER}\Z")
+KEY = re.compile(rf"\b([A-Za-z_]\w*){_QUOTE}[ \t]*[:=][ \t]*{_QUOTE}{_WRAPPER}\Z")
 LONGEST_KEY = 80
 #: Lists that are printed beside the token ids.
 NOT_TOKEN_IDS = re.compile(

@@ -114,6 +114,16 @@ def test_tokenize_count_and_decode_agree_with_the_library(call, bpe, tiny_bpe):
         assert call("decode", ids=ids, tokenizer=bpe, skip_special_tokens=True)["text"] == TEXT
 
 
+def test_decode_reads_the_chosen_one_of_several_lists(call, bpe, tiny_bpe):
+    log = "\n".join(f"ids: {tiny_bpe.encode(text).ids.tolist()}" for text in ("the", "fox"))
+    assert call("decode", ids=log, tokenizer=bpe, skip_special_tokens=True, list_number=2)["text"] == "fox"
+
+
+def test_a_result_of_many_pieces_comes_whole(call, bpe, tiny_bpe):
+    text = "the fox " * 10_000
+    assert call("tokenize", text=text, tokenizer=bpe)["offsets"] == tiny_bpe.encode(text).offsets.tolist()
+
+
 def test_chat(call, bpe, tiny_bpe):
     expected = tiny_bpe.chat(MESSAGES)
     for messages in (MESSAGES, {"messages": MESSAGES}, json.dumps(MESSAGES)):

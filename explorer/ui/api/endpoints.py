@@ -87,7 +87,12 @@ class Endpoints:
             )
 
     def decode(
-        self, ids: list[int] | str, tokenizer: str = DEFAULT, skip_special_tokens: bool = False, hub_token: str = ""
+        self,
+        ids: list[int] | str,
+        tokenizer: str = DEFAULT,
+        skip_special_tokens: bool = False,
+        hub_token: str = "",
+        list_number: int | None = None,
     ) -> Json:
         """Turn token ids back into text.
 
@@ -96,10 +101,11 @@ class Endpoints:
             tokenizer: A Hugging Face Hub id or URL, an OpenAI model or encoding, mistral-tekken or mistral-v1.
             skip_special_tokens: Whether to leave out BOS, EOS and the like.
             hub_token: Your Hub token, for a gated or private repo.
+            list_number: Which list to read, from 1, where a text holds several.
         """
         with self._using(tokenizer, hub_token, len(ids)) as loaded:
             limits.TEXT.check(len(ids))
-            read = read_ids(ids) if isinstance(ids, str) else IdList([ids])
+            read = read_ids(ids, choice=list_number) if isinstance(ids, str) else IdList([ids])
             limits.API_TOKENS.check(sum(map(len, read.rows)))
             rows = ([token_id for token_id in row if token_id != IGNORE_INDEX] for row in read.rows)
             text = "\n".join(loaded.decode(row, skip_special_tokens=skip_special_tokens) for row in rows)
