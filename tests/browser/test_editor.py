@@ -22,6 +22,7 @@ AFTER_KEYS = {
     "Home ArrowLeft X": "oneX\r\ntwo\r\nend",
     "Home Shift+End X": "one\r\nX\r\nend",
     "ControlOrMeta+End Enter": "one\r\ntwo\r\nend\r\n",
+    "ControlOrMeta+End Alt+ArrowUp": "one\r\ntwo\r\nend",
 }
 
 

@@ -23,6 +23,27 @@ def test_two_texts_show_each_hunk_and_the_shared_prefix(user, folders):
     assert (selected(user, OLD), selected(user, NEW)) == ("jump", "run")
 
 
+def test_next_keeps_a_hunk_in_view_on_a_phone(visit):
+    user = visit(viewport={"width": 390, "height": 800})
+    user.tab("Compare")
+    user.click("Two texts")
+    lines = "".join(f"line {number}\n" for number in range(300))
+    user.write(f"{lines}zebra\n{lines}", OLD)
+    user.write(f"{lines}walrus\n{lines}", NEW)
+    user.click("Next hunk")
+    for side, word in ((OLD, "zebra"), (NEW, "walrus")):
+        expect(user.page.locator(f"{side}-tokens .selected").first).to_be_in_viewport()
+        expect(user.page.locator(f"{side} .cm-line", has_text=word)).to_be_in_viewport()
+
+
+def test_a_preview_opens_at_its_top_on_a_phone(visit):
+    user = visit(viewport={"width": 390, "height": 600})
+    user.write(RECORDS)
+    user.click("Savings")
+    user.click("Minify JSON")
+    expect(user.page.locator("#savings-preview")).to_be_in_viewport(ratio=1)
+
+
 def test_two_requests_are_compared_by_their_prompts_unless_told_otherwise(user, folders):
     user.load(folders["bpe"])
     panel = user.tab("Compare")

@@ -37,7 +37,8 @@ export const codemirror = sourceView().then((source) => {
   const picture = required(tryOut(specialCharacters, firstDecoration), "decorations");
 
   // Enter would indent, and the first Backspace pairs brackets. The text must be what was typed.
-  const alters = ({ key }, index) => key?.endsWith("Enter") || (key === "Backspace" && index === 0);
+  // Moving or copying a line would separate a CR from its LF.
+  const alters = ({ key }, index) => /(Enter|Alt-ArrowUp|Alt-ArrowDown)$/.test(key) || (key === "Backspace" && index === 0);
   return {
     EditorView,
     EditorState,

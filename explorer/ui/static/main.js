@@ -46,6 +46,8 @@ function openTab(name) {
   const inMenu = [...root.querySelectorAll(".overflow-dropdown button")];
   const target = button ?? inMenu.find((each) => each.textContent.trim().toLowerCase() === name);
   target?.click();
+  // On a phone the last tab may have been scrolled far down, past where this one starts.
+  if (target?.getBoundingClientRect().top < 0) root.scrollIntoView();
   return Boolean(target);
 }
 
