@@ -5,7 +5,7 @@ import pytest
 import explorer
 from explorer.manager import Manager
 from explorer.ui.app import launch
-from explorer.ui.tabs.compare import panes, two_texts, two_tokenizers
+from explorer.ui.tabs.compare import two_texts, two_tokenizers
 from tests.support.browser import free_port
 from tests.support.typist import Typist, words
 
@@ -27,7 +27,7 @@ def number(typist, element_id):
 
 @pytest.mark.parametrize("longest_at_once", [0, 1000])
 def test_claude_is_compared_at_once_or_as_a_job(url, monkeypatch, longest_at_once):
-    monkeypatch.setattr(panes, "SLOW_TEXT", longest_at_once)
+    monkeypatch.setattr("explorer.ui.tabs.tokenizing.SLOW_TEXT", longest_at_once)
     text = "A naïve strawberry 🦊"
     typist = Typist(url).send(tab="compare", compare_b=CLAUDE, text=text)
     typist.send([two_tokenizers.step, 1], tab="compare", compare_mode="ids")

@@ -13,6 +13,7 @@ from explorer.core.tokenizer import Tokenizer
 from explorer.reports.savings import EACH_ALONE, NOTHING_SAVES, savings_table
 from explorer.ui.framework.nodes import Child, call, h, notice, progress
 from explorer.ui.framework.page import Field, Page, action
+from explorer.ui.tabs.tokenizing import encode_options
 from explorer.ui.widgets import picker
 from explorer.ui.widgets.table import report_table
 
@@ -49,13 +50,6 @@ class Subject:
         if self.is_request:
             return request_version(tokenizer, text, **options)
         return TextVersion(text, tokenizer.encode(text, **options))
-
-
-def encode_options(page: Page) -> Options:
-    return {
-        "add_special_tokens": page["add_special_tokens"],
-        "split_special_tokens": page["split_special_tokens"] or None,
-    }
 
 
 TEXT = Subject("explore", "text", encode_options, is_request=False)

@@ -168,7 +168,7 @@ def _pager(name: str, start: int, count: int, page_size: int) -> Child:
     targets = {"First": 0, "Previous": max(start - page_size, 0), "Next": min(start + page_size, last), "Last": last}
     buttons = [button(label, turn, name, target, disabled=target == start) for label, target in targets.items()]
     where = h("span.quiet", f"{start + 1:,} to {min(start + page_size, count):,} of {count:,}")
-    return row(where, spacer(), buttons, key=f"{name} pager")
+    return row(where, spacer(), h(".segments", buttons), key=f"{name} pager")
 
 
 @action

@@ -7,7 +7,7 @@ from explorer.ui.framework.nodes import Child, button, editor, h, notice, progre
 from explorer.ui.framework.page import Field, Loading, Page, Tab, action
 from explorer.ui.tabs import savings
 from explorer.ui.tabs.compare import conversion, counts, two_texts, two_tokenizers
-from explorer.ui.tabs.compare.panes import Tokenizing
+from explorer.ui.tabs.tokenizing import Tokenizing
 from explorer.ui.widgets import picker
 
 FIELDS = {

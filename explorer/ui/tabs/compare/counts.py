@@ -9,7 +9,7 @@ from explorer.core.wording import counted
 from explorer.manager.jobs import Job
 from explorer.ui.framework.nodes import Child, button, chart, chart_text, h, notice, progress, row
 from explorer.ui.framework.page import Field, Page, action
-from explorer.ui.tabs.savings import encode_options
+from explorer.ui.tabs.tokenizing import encode_options
 from explorer.ui.widgets import picker
 
 #: The sources in the chart. As a field, they outlast the session.

@@ -7,8 +7,8 @@ from explorer.analysis.two_texts import TextChange
 from explorer.ui.framework.nodes import Child, button, h, notice, row, spacer
 from explorer.ui.framework.page import Page, action
 from explorer.ui.tabs.chat import state as chat_state
-from explorer.ui.tabs.compare import panes
 from explorer.ui.tabs.savings import TEXT, Subject
+from explorer.ui.tabs.tokenizing import tokenized
 from explorer.ui.widgets import picker, undo
 
 SUBJECTS = {"explore": TEXT, "chat": Subject("chat", "chat_request", chat_state.options, is_request=True)}
@@ -36,7 +36,7 @@ class Preview:
             return TextChange(*(subject.version(tokenizer, each, options) for each in (text, rewritten)))
 
         key = (self, tokenizer, text, repr(options))
-        return panes.tokenized(page, "preview", key, make, by=[tokenizer], characters=len(text))
+        return tokenized(page, "preview", key, make, by=[tokenizer], characters=len(text))
 
 
 def shown(page: Page) -> Preview | None:

@@ -13,6 +13,7 @@ from explorer.ui.framework.nodes import Child, call, checkbox, editor, h, row, s
 from explorer.ui.framework.page import Field, Page, action
 from explorer.ui.tabs.compare import panes, preview
 from explorer.ui.tabs.explore import model_inputs
+from explorer.ui.tabs.tokenizing import encoder, tokenized
 from explorer.ui.widgets import picker, undo
 from explorer.ui.widgets.table import Column, table
 from explorer.ui.widgets.token_view import TokenView, token_details
@@ -107,13 +108,13 @@ def _change(page: Page) -> TextChange:
 
 def _version(page: Page, field: str) -> TextVersion:
     tokenizer, text = picker.tokenizer(page), page[field]
-    encode = panes.encoder(page, field, tokenizer)
+    encode = encoder(page, field, tokenizer)
     as_chat = _are_requests(page) and not page["compare_plain"]
 
     def make() -> TextVersion:
         return request_version(tokenizer, text) if as_chat else TextVersion(text, encode(text))
 
-    return panes.tokenized(page, field, (encode, text, as_chat), make, by=[tokenizer], characters=len(text))
+    return tokenized(page, field, (encode, text, as_chat), make, by=[tokenizer], characters=len(text))
 
 
 def _shows_editors_text(page: Page, change: TextChange) -> bool:

@@ -16,6 +16,7 @@ from explorer.ui.framework.nodes import Child, attempt, call, h, row, spacer, st
 from explorer.ui.framework.page import Field, Page, action
 from explorer.ui.tabs.compare import counts, panes
 from explorer.ui.tabs.explore import model_inputs
+from explorer.ui.tabs.tokenizing import encoder, tokenized
 from explorer.ui.widgets import id_list, picker
 from explorer.ui.widgets.report import report
 from explorer.ui.widgets.table import cell, report_table
@@ -64,12 +65,12 @@ def result(page: Page) -> Child:
 def _comparison(page: Page) -> Comparison:
     a, b = picker.tokenizer(page), picker.tokenizer(page, "compare_b")
     text = page["text"]
-    encode_a, encode_b = panes.encoder(page, "compare a", a), panes.encoder(page, "compare b", b)
+    encode_a, encode_b = encoder(page, "compare a", a), encoder(page, "compare b", b)
 
     def make() -> Comparison:
         return Comparison(text, encode_a(text), encode_b(text))
 
-    return panes.tokenized(page, "comparison", (encode_a, encode_b, text), make, by=(a, b), characters=len(text))
+    return tokenized(page, "comparison", (encode_a, encode_b, text), make, by=(a, b), characters=len(text))
 
 
 def _views(page: Page, comparison: Comparison) -> list[TokenView]:

@@ -8,6 +8,7 @@ import numpy as np
 from explorer.core.encoding import Encoding
 from explorer.ui.framework.nodes import Child, button, checkbox, editor, fold, h, row, select, set_field, text_box
 from explorer.ui.framework.page import Field, Page
+from explorer.ui.tabs.tokenizing import encode_options
 
 SHAPING = {
     "text_pair": Field(""),
@@ -40,8 +41,13 @@ def changed_count(page: Page) -> int:
     return sum(page[name] != FIELDS[name].default for name in names)
 
 
-def is_shaped(page: Page) -> bool:
-    return bool(page["shaping_open"]) or any(page[name] for name in SHAPING)
+def has_shaping(page: Page) -> bool:
+    return any(page[name] for name in SHAPING)
+
+
+def shows_model_input(page: Page) -> bool:
+    """Whether the table and the exports have word ids, type ids and the attention mask."""
+    return bool(page["shaping_open"]) or has_shaping(page)
 
 
 def encode_arguments(page: Page) -> dict[str, Any]:
@@ -52,8 +58,7 @@ def encode_arguments(page: Page) -> dict[str, Any]:
     return {
         "text": text,
         "text_pair": pair or None,
-        "add_special_tokens": page["add_special_tokens"],
-        "split_special_tokens": page["split_special_tokens"] or None,
+        **encode_options(page),
         "is_split_into_words": words,
         "add_prefix_space": {"yes": True, "no": False}.get(page["add_prefix_space"]),
         "max_length": page.whole_number("max_length", "max_length"),

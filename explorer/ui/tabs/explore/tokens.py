@@ -2,20 +2,15 @@
 
 import zlib
 from dataclasses import replace
-from typing import Any
 
 from explorer.core.encoding import Encoding
 from explorer.core.errors import ExplorerError
-from explorer.core.tokenizer import Tokenizer
-from explorer.manager.jobs import Job
-from explorer.ui.framework.page import Field, Loading, Page, action
-from explorer.ui.reencoding import Reencoder
+from explorer.ui.framework.page import Field, Page, action
 from explorer.ui.tabs.explore import model_inputs
+from explorer.ui.tabs.tokenizing import encoder, tokenized
 from explorer.ui.widgets import picker
 from explorer.ui.widgets.token_view import TokenView
 
-#: A slow engine gets a longer text than this as a job.
-SLOW_CHARACTERS = 50_000
 FIELDS = {
     "caret": Field([]),
     #: [first token, last token, checksum of all the tokens, *caret]. It holds until the tokens or the caret change.
@@ -27,28 +22,14 @@ FIELDS = {
 
 def encoding(page: Page) -> Encoding:
     tokenizer, arguments = picker.tokenizer(page), model_inputs.encode_arguments(page)
-    key = (tokenizer, *arguments.values())
-    if not tokenizer.engine.is_slow or len(page["text"]) + len(page["text_pair"]) <= SLOW_CHARACTERS:
-        return page.memo("encoding", key, lambda: _encode(page, tokenizer, arguments))
-    # A running one can't be stopped, so keystrokes wait for it and don't each start another.
-    job: Job[Encoding] | None = page.current_job("encoding")
-    if job is None or not job.running:
-        job = page.job("encoding", key, lambda _: tokenizer.encode(**arguments))
-    if job.error:
-        raise job.error
-    if job.result is None or job.key != key:
-        raise Loading
-    return job.result
+    # Where no option shapes the input, only the text around an edit is encoded again.
+    encode = None if model_inputs.has_shaping(page) else encoder(page, "explore", tokenizer)
 
+    def make() -> Encoding:
+        return tokenizer.encode(**arguments) if encode is None else encode(arguments["text"])
 
-def _encode(page: Page, tokenizer: Tokenizer, arguments: dict[str, Any]) -> Encoding:
-    """Where no option shapes the input, only the text around an edit is encoded again."""
-    if any(page[name] for name in model_inputs.SHAPING):
-        page.drop_memo("encoder")
-        return tokenizer.encode(**arguments)
-    options = {name: arguments[name] for name in ("add_special_tokens", "split_special_tokens")}
-    encoder = page.memo("encoder", (tokenizer, *options.values()), lambda: Reencoder(tokenizer, **options))
-    return encoder.encode(arguments["text"])
+    characters = len(page["text"]) + len(page["text_pair"])
+    return tokenized(page, "encoding", (tokenizer, *arguments.values()), make, by=[tokenizer], characters=characters)
 
 
 def window(page: Page) -> Encoding:
@@ -59,7 +40,11 @@ def window(page: Page) -> Encoding:
 
 def view(page: Page) -> TokenView:
     shown = window(page)
-    looks = {"mode": page["mode"], "whitespace": page["whitespace"], "model_input": model_inputs.is_shaped(page)}
+    looks = {
+        "mode": page["mode"],
+        "whitespace": page["whitespace"],
+        "model_input": model_inputs.shows_model_input(page),
+    }
     stride = page.whole_number("stride", "stride")
 
     def make() -> TokenView:

@@ -32,6 +32,7 @@ from explorer.ui.framework.page import Field, Loading, Page, action
 from explorer.ui.tabs import savings
 from explorer.ui.tabs.explore import model_inputs, tokens
 from explorer.ui.tabs.explore.explanation import why
+from explorer.ui.tabs.tokenizing import Tokenizing
 from explorer.ui.widgets import picker, undo
 from explorer.ui.widgets.token_view import MODES, TokenView, token_details, token_view
 
@@ -62,9 +63,10 @@ def render(page: Page) -> Child:
     view, selected = None, None
     try:
         view = tokens.view(page)
+    except Tokenizing:
+        pane = h(".card", h("p.quiet", "Counting…"))
     except Loading:
-        counting = page.current_job("encoding")
-        pane = h(".card", h("p.quiet", "Counting…" if counting and counting.running else "Loading the tokenizer…"))
+        pane = h(".card", h("p.quiet", "Loading the tokenizer…"))
     except ExplorerError as error:
         pane = h(".card", notice(str(error), tone="error"))
     else:
@@ -78,7 +80,7 @@ def render(page: Page) -> Child:
         text_editor,
         pane,
         key="panes",
-        style="--pane: 200px" if is_crowded else None,
+        style="--pane: clamp(200px, 100dvh - 520px, 420px)" if is_crowded else None,
     )
     return [
         row(_counts(page, view), spacer(), _tools(page), key="tools"),
@@ -186,7 +188,7 @@ def copy_ids(page: Page) -> None:
 
 @action
 def export(page: Page, kind: str) -> None:
-    encoding, shaped = tokens.encoding(page), model_inputs.is_shaped(page)
+    encoding, shaped = tokens.encoding(page), model_inputs.shows_model_input(page)
     windows = [encoding, *encoding.overflowing]
     limits.EXPORT_TOKENS.check(sum(map(len, windows)))
     if kind == "csv":
