@@ -351,6 +351,11 @@ def test_a_record_with_its_text_in_another_field_is_not_taken_for_empty(read):
     assert read("a.jsonl", joined, column="content") == ["the hen"]
 
 
+def test_rows_with_no_names_are_not_told_to_name_a_column(read):
+    with pytest.raises(ExplorerError, match="Save it with named fields"):
+        read("a.json", json.dumps([[text, 1] for text in TEXTS]))
+
+
 def test_a_conversation_is_one_document(read):
     turns = [{"role": "user", "content": [{"type": "text", "text": "Hi"}]}, {"role": "assistant", "content": "Yes?"}]
     assert read("a.jsonl", jsonl([{"messages": turns, "source": "a b c"}] * 2)) == ["Hi\nYes?"] * 2

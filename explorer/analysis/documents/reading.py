@@ -258,8 +258,10 @@ class FileReader:
             return columns.conversation_text(value)
         if isinstance(value, list | dict):
             kind = "list" if isinstance(value, list) else "nested record"
-            message = f"{self._place()} holds a {kind}, not text. Name a column of text or of messages."
-            raise UnreadableFile(message, option="column", columns=self.reading.columns)
+            fact = f"{self._place()} holds a {kind}, not text."
+            if names := self.reading.columns:
+                raise UnreadableFile(f"{fact} Name a column of text or of messages.", option="column", columns=names)
+            raise UnreadableFile(f"{fact} Save it with named fields, or set its format to text.", option="format")
         return value.decode() if isinstance(value, bytes) else str(value)
 
     def _place(self) -> str:
