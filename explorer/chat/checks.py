@@ -55,6 +55,8 @@ def omissions(prompt: CountedPrompt) -> Iterator[str]:
     """What the request holds and an open model is never shown. It costs nothing, and has no effect on the model."""
     if prompt.is_estimate:
         return
+    if prompt.conversation.tools and prompt.tokenizer.info.tools_caveat:
+        yield prompt.tokenizer.info.tools_caveat
     if absent := _absent(prompt, "document"):
         yield f"Not in the prompt: {_listed(absent)}. Put the text in a message."
     if 0 < len(absent := _absent(prompt, "tool")) < len(prompt.conversation.tools or []):

@@ -67,7 +67,7 @@ class Marks:
     def __init__(self, conversation: Conversation, tags: Sequence[str]) -> None:
         any_tag = "|".join(map(re.escape, tags))
         self._tags = re.compile(rf"((?:{any_tag})(?:\s*(?:{any_tag}))*)") if tags else None
-        self._tag_texts = tags
+        self._tag_texts, self._tag_starts = tags, {tag[0] for tag in tags}
         self.pieces: list[MarkedText] = []
         self._schemas: dict[Field, Any] = {}
         tools, documents = conversation.tools, conversation.documents
@@ -164,7 +164,7 @@ class Marks:
 
     def _has_tag(self, text: str) -> bool:
         """Many times quicker than the pattern, on a text that has none."""
-        return any(tag[0] in text and tag in text for tag in self._tag_texts)
+        return any(map(text.__contains__, self._tag_starts)) and any(tag in text for tag in self._tag_texts)
 
     def _leaves(self, value: Any, field: Field, keys: Sequence[str] | None = None, key: str = "") -> Any:
         """Mark every text in a JSON value, or those under one of `keys`."""

@@ -87,7 +87,7 @@ def survey(render: Renderer, conversation: Conversation, rendered: Rendered, tag
 def _attempt(render: Renderer, conversation: Conversation, **changes: Any) -> str:
     """The text of a variation, or "" if it is refused."""
     try:
-        return render(replace(conversation, **changes)).text
+        return render(replace(conversation, **changes) if changes else conversation).text
     except ExplorerError:
         return ""
 

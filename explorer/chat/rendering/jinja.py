@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+from types import BuiltinMethodType
 from typing import Any, NoReturn
 
 import jinja2
@@ -17,7 +18,7 @@ from jinja2.ext import Extension
 from jinja2.parser import Parser
 from jinja2.runtime import LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from jinja2.utils import Namespace
+from jinja2.utils import Namespace, missing
 
 from explorer.chat.conversation import TemplateUnusableError
 from explorer.core import limits
@@ -77,7 +78,7 @@ class DictMaker:
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
-    """`message.role` is most of what a template does. Jinja would first raise and catch an AttributeError for each."""
+    """Skips Jinja's slow checks for what a template does most, and is always safe: `message.role`, `text.strip()`."""
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         if type(obj) is dict and attribute not in DICT_ATTRIBUTES:
@@ -86,9 +87,18 @@ class Sandbox(ImmutableSandboxedEnvironment):
             return getattr(obj, attribute)
         if type(obj) is str and attribute in TEXT_METHODS:
             return getattr(obj, attribute)
-        if type(obj) is PublicNamespace and not attribute.startswith("_") and hasattr(obj, attribute):
-            return getattr(obj, attribute)
+        if type(obj) is PublicNamespace and not attribute.startswith("_"):
+            value = getattr(obj, attribute, missing)
+            if value is not missing:
+                return value
         return super().getattr(obj, attribute)
+
+    def call(self, context: jinja2.runtime.Context, function: Any, /, *args: Any, **keywords: Any) -> Any:
+        is_text_method = type(function) is BuiltinMethodType and type(function.__self__) is str
+        # Inside a loop or a block, Jinja adds keywords of its own.
+        if is_text_method and function.__name__ in TEXT_METHODS and keywords.keys() <= {"_loop_vars", "_block_vars"}:
+            return function(*args)
+        return super().call(context, function, *args, **keywords)
 
 
 def _refuse(message: object) -> NoReturn:
@@ -146,7 +156,10 @@ def compile_template(source: str) -> Compiled:
         literals = "\0".join(constants | {node.data for node in tree.find_all(nodes.TemplateData)})
         has_generation = any(tree.find_all(nodes.ExtensionAttribute))
         variables = _variables(tree)
-        return Compiled(source, environment.from_string(tree), variables, tags, has_generation, literals)
+        template = environment.from_string(tree)
+        # Jinja copies these for each rendering, and its ChainMap is slow at that.
+        template.globals = dict(template.globals)
+        return Compiled(source, template, variables, tags, has_generation, literals)
 
 
 def _variables(tree: nodes.Template) -> tuple[str, ...]:

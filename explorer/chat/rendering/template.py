@@ -29,7 +29,9 @@ def render_adapted(
     source: str, special_tokens: Mapping[str, str], now: datetime | None, conversation: Conversation
 ) -> Rendered:
     """What is optional in a request is filled in only if the template fails without it."""
-    conversation = replace(conversation, messages=[_adapted(source, message) for message in conversation.messages])
+    messages = [_adapted(source, message) for message in conversation.messages]
+    if messages != conversation.messages:
+        conversation = replace(conversation, messages=messages)
     for fill in (_with_contents, _with_whole_tools):
         try:
             return _render(source, special_tokens, now, conversation)
