@@ -13,6 +13,7 @@ from explorer.chat.datasets import Budget, Dataset, Example
 from explorer.core.wording import counted, shorten
 from explorer.reports.blocks import Block, Cell, Code, Facts, Heading, Table, Text
 from explorer.reports.chat import masked_text, ranges, share
+from explorer.reports.chat_images import with_images_folded
 
 PERCENTILES = {"min": 0, "median": 50, "p90": 90, "p99": 99, "max": 100}
 SAMPLE_CHARACTERS = 2000
@@ -117,7 +118,8 @@ def dataset_blocks(dataset: Dataset, budget: Budget) -> list[Block]:
     blocks: list[Block] = _line_table(dataset, budget)
     if dataset.sample is not None and _has_masks(dataset):
         heading = f"Line {dataset.rendered[0].line}, with its loss mask between « and »"
-        blocks += [Heading(heading), Code(shorten(masked_text(dataset.sample), SAMPLE_CHARACTERS))]
+        text = with_images_folded(dataset.sample, masked_text(dataset.sample))
+        blocks += [Heading(heading), Code(shorten(text, SAMPLE_CHARACTERS))]
     if len(dataset.rendered) > LINES_LISTED:
         blocks += [Heading("Lengths"), _bars(dataset)]
     blocks += [Heading("Summary"), dataset_facts(dataset, budget)]
