@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+from argparse import Namespace
 
 import pyarrow
 import pyarrow.parquet
@@ -10,6 +11,7 @@ from PIL import Image
 from explorer.chat import datasets
 from explorer.chat.hosted import HostedModel
 from explorer.chat.requests import read_examples
+from explorer.cli.datasets import read_input
 from tests.support import tiny
 
 
@@ -170,3 +172,11 @@ def test_with_no_tokenizer_chosen_each_line_has_its_own_model(tiny_bpe, monkeypa
     checker = datasets.Checker(tiny_bpe, follows_models=True)
     models = ["gpt-4o", "gpt-5"]
     assert [checker.prompts(RECORDS[0] | {"model": name})[0].format.model.name for name in models] == models
+
+
+def test_plain_jsonl_is_streamed_and_reports_its_progress(tmp_path):
+    (tmp_path / "set.jsonl").write_text(jsonl(*RECORDS * 1000))
+    shares = []
+    records = read_input(Namespace(file=str(tmp_path / "set.jsonl")))
+    assert sum(1 for _ in records.read(lambda _, done, total: shares.append(done / total))) == 3000
+    assert shares[0] < 0.5 and shares[-1] == 1
