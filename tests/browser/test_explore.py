@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 import explorer
 from explorer.ui.tabs.explore import typed_text
+from tests.support import tiny
 
 HIGHLIGHTED = """(look) => [...CSS.highlights.get(`token-${look}`)].map((ends) => {
     const range = new Range();
@@ -293,3 +294,14 @@ def test_a_million_tokens_scroll_with_few_elements(user, folders, mode):
     user.page.wait_for_function(
         f"(view) => ({on_screen})(view) >= 0 && ({on_screen})(view) < {before - 256}", arg=view.element_handle()
     )
+
+
+def test_the_box_shows_a_config_that_splits_special_tokens(user, folders, tmp_path):
+    box = user.page.get_by_label("Treat typed special tokens as plain text")
+    user.click("Options")
+    user.load(tiny.write_folder(tmp_path / "splitting", tiny.byte_bpe(), split_special_tokens=True))
+    expect(box).to_be_checked()
+    expect(box).to_be_disabled()
+    user.load(folders["bpe"])
+    expect(box).not_to_be_checked()
+    expect(box).to_be_enabled()

@@ -87,7 +87,7 @@ def result(page: Page) -> Child:
     ]
     return [
         tools,
-        is_plain and page["compare_options_open"] and model_inputs.special_token_switches(),
+        is_plain and page["compare_options_open"] and model_inputs.special_token_switches([picker.tokenizer(page)]),
         h(".columns.sides", both, key="panes"),
         row(token_details(), key="details"),
         [h("p.quiet", remark) for remark in remarks(change)],

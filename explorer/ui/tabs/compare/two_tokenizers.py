@@ -53,7 +53,8 @@ def result(page: Page) -> Child:
     losses = losses_report(comparison)
     return [
         tools,
-        page["compare_options_open"] and model_inputs.special_token_switches(),
+        page["compare_options_open"]
+        and model_inputs.special_token_switches([comparison.a.tokenizer, comparison.b.tokenizer]),
         page["compare_ids_open"] and _pasted_ids(page, comparison),
         bool(losses) and h("", report(losses), key="losses", id="compare-losses"),
         h(".columns.sides", _panes(page, comparison, stretch), key="panes"),

@@ -1,11 +1,12 @@
 """The Explore tab's options: special tokens, and shaping the text into a model's input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from explorer.core.encoding import Encoding
+from explorer.core.tokenizer import Tokenizer
 from explorer.ui.framework.nodes import Child, button, checkbox, editor, fold, h, row, select, set_field, text_box
 from explorer.ui.framework.page import Field, Page
 from explorer.ui.tabs.tokenizing import encode_options
@@ -69,16 +70,23 @@ def encode_arguments(page: Page) -> dict[str, Any]:
     }
 
 
-def special_token_switches() -> Child:
+def special_token_switches(tokenizers: Sequence[Tokenizer]) -> Child:
+    """`tokenizers` are those in use. One whose config splits special tokens does so whatever the box says."""
+    label = "Treat typed special tokens as plain text"
+    configured = [each.name for each in tokenizers if each.info.split_special_tokens]
+    split = checkbox(label, "split_special_tokens")
+    if configured and len(configured) == len(tokenizers):
+        split = h("label.check", h("input", type="checkbox", checked=True, disabled=True), label, key="configured")
     return row(
         checkbox("Add special tokens", "add_special_tokens"),
-        checkbox("Treat typed special tokens as plain text", "split_special_tokens"),
+        split,
+        [h("span.quiet", f"The config of {name} always does.") for name in dict.fromkeys(configured)],
         key="switches",
     )
 
 
-def options(page: Page) -> Child:
-    switches = special_token_switches()
+def options(page: Page, tokenizers: Sequence[Tokenizer]) -> Child:
+    switches = special_token_switches(tokenizers)
     return h(".card", switches, fold(page, "Pairs, truncation and padding", "shaping_open", _shaping), key="options")
 
 

@@ -84,7 +84,7 @@ def render(page: Page) -> Child:
     )
     return [
         row(_counts(page, view), spacer(), _tools(page), key="tools"),
-        page["options_open"] and model_inputs.options(page),
+        page["options_open"] and model_inputs.options(page, [] if view is None else [view.encoding.tokenizer]),
         view is not None and model_inputs.window_switch(page, tokens.encoding(page)),
         panes,
         row(
