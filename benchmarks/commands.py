@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -54,7 +55,10 @@ def seconds(command, folder):
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         folders = [inputs(Path(scratch, str(scale)), scale) for scale in (1, 10)]
-        print("| command | 1 MB or 200 turns (s) | ten times that (s) | its peak (MB) |\n|---|--:|--:|--:|")
+        Path(scratch, "short.json").write_text(json.dumps([{"role": "user", "content": "Hello there"}]))
+        for command in ("count Hello", "chat short.json"):
+            print(f"A cold `{command}` takes {milliseconds(partial(run, command, scratch)):.0f} ms.")
+        print("\n| command | 1 MB or 200 turns (s) | ten times that (s) | its peak (MB) |\n|---|--:|--:|--:|")
         for command in COMMANDS:
             times = (f"{seconds(command, folder):.1f} |" for folder in folders)
             print(f"| `{command}` |", *times, f"{peak_megabytes(command, folders[1]):.0f} |", flush=True)
