@@ -45,11 +45,22 @@ TOKENIZER_FILE = Limit(
 )
 JSON_DEPTH = Limit("The nesting of JSON", 100, "levels", "Flatten it.")
 CHAT_ITEMS = Limit("The number of a request's messages, parts, tools or documents", 20_000, "", "Send fewer.")
+IMAGE_TOKENS = Limit("The size of a prompt's images", 2_000_000, "tokens", "Send fewer, or smaller ones.")
+#: Each use of a definition writes it out again, so a few nested references could stand for gigabytes.
+SCHEMA_SIZE = Limit("The size of a schema with its references written out", 2 * MB, "bytes", "Nest fewer definitions.")
+IMAGE_PIXELS = Limit("The number of pixels in an image to resize", 50_000_000, "", "Resize it elsewhere.")
+#: ctok takes about 100 bytes of memory for each character that it tiles at once.
+UNBROKEN_TEXT = Limit(
+    "For Claude, the number of characters with no break between words or lines", 2_000_000, "", "Cut it in parts."
+)
 TEMPLATE_TIME = Limit("A chat template's running time", 5, "seconds", "Look for a loop that doesn't end.")
 TEMPLATE_MEMORY = Limit("A chat template's memory", 1000 * MB, "bytes", "Look for a value that keeps growing.")
 DATASET_BATCH_TIME = Limit("The time to check 100 lines of a set", 120, "seconds", "Look for a loop in the template.")
 FILES_LISTED = Limit("The number of files in a repo, folder or zip", 50_000, "", "Choose the tokenizer's own folder.")
 FILES_READ = Limit("The number of files that make up one tokenizer", 100, "", "Remove the ones it doesn't need.")
+HUB_SEARCHES = Limit(
+    "The number of Hub searches in five minutes", 100, "", "The picker lists no Hub models for a while."
+)
 DOWNLOAD_TIME = Limit("The time of one download", 600, "seconds", "Fetch the file yourself, and open it.")
 DISK_CACHE = Limit("The disk cache", 2000 * MB, "bytes", "The files used longest ago are deleted.")
 WORKERS = Limit("The number of shared worker processes", 4, "", "Further work waits for its turn.")

@@ -43,10 +43,6 @@ _WORD_GAP = re.compile(f" (?<={_LETTER} )(?={_LETTER})")
 _LINE_START = re.compile(r"(?<=\n)(?=[\w!-~])")
 #: The characters and pieces that each generation remembers, so that a keystroke tiles one word again and no more.
 MOST_REMEMBERED = 4_000_000
-#: ctok takes about 100 bytes of memory for each character that it tiles at once.
-UNBROKEN_TEXT = limits.Limit(
-    "For Claude, the number of characters with no break between words or lines", 2_000_000, "", "Cut it in parts."
-)
 
 
 def build(files: ClaudeFiles) -> Tokenizer:
@@ -187,7 +183,7 @@ class _Tiler:
         return tuple(chain.from_iterable(self._recall(word, self._by_ctok) for word in _WORD_GAP.split(line)))
 
     def _by_ctok(self, text: str) -> tuple[int, ...]:
-        UNBROKEN_TEXT.check(len(text))
+        limits.UNBROKEN_TEXT.check(len(text))
         rows = _rows(self._generation)
         return tuple(rows[piece] for piece in _ctok().tokenize(text, self._generation) if piece != FRAME)
 

@@ -21,9 +21,6 @@ RESULTS = 10
 KEPT_SECONDS = 600
 #: The Hub allows a machine 500 anonymous API calls in this time.
 WINDOW_SECONDS = 300
-HUB_SEARCHES = limits.Limit(
-    "The number of Hub searches in five minutes", 100, "", "The picker lists no Hub models for a while."
-)
 #: Searching stops while the Hub says that fewer calls than this are left.
 RESERVED_FOR_LOADS = 200
 _WORDS = re.compile(r"[a-z0-9][\w. -]{1,95}(/[\w.-]{0,96})?", re.ASCII | re.IGNORECASE)
@@ -49,7 +46,7 @@ class HubSearch:
                 return self._answers[key][1]
             while self._asked_at and now - self._asked_at[0] > WINDOW_SECONDS:
                 self._asked_at.popleft()
-            if len(self._asked_at) >= HUB_SEARCHES.value or hub_quota.remaining("api") < RESERVED_FOR_LOADS:
+            if len(self._asked_at) >= limits.HUB_SEARCHES.value or hub_quota.remaining("api") < RESERVED_FOR_LOADS:
                 return []
             self._asked_at.append(now)
         try:

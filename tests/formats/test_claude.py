@@ -1,6 +1,5 @@
 import pickle
 import sys
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -85,8 +84,8 @@ def test_what_is_remembered_is_bounded(ctok, monkeypatch):
     assert sum(map(len, tiler._remembered)) <= 500
 
 
-def test_a_long_unbroken_text_is_refused(sonnet, monkeypatch):
-    monkeypatch.setattr(claude, "UNBROKEN_TEXT", replace(claude.UNBROKEN_TEXT, value=50))
+def test_a_long_unbroken_text_is_refused(sonnet, lower):
+    lower("UNBROKEN_TEXT", 50)
     assert sonnet.count("word " * 50) == 51
     with pytest.raises(ExplorerError, match="no break between words"):
         sonnet.count("xq" * 26)

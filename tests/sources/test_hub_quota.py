@@ -1,7 +1,6 @@
 """Visitors share this machine's few Hub requests, and saved copies are checked before they are used."""
 
 import hashlib
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -146,8 +145,8 @@ def test_nothing_like_a_path_or_a_token_is_searched_for(hub, tmp_path, monkeypat
     assert HubSearch().models(typed, is_owner=True) == hub.requests == []
 
 
-def test_search_leaves_the_quota_to_loads_and_is_quiet_without_the_hub(hub, monkeypatch):
-    monkeypatch.setattr(hub_search, "HUB_SEARCHES", replace(hub_search.HUB_SEARCHES, value=2))
+def test_search_leaves_the_quota_to_loads_and_is_quiet_without_the_hub(hub, monkeypatch, lower):
+    lower("HUB_SEARCHES", 2)
     capped = HubSearch()
     assert [len(capped.models(words, is_owner=False)) for words in ("ac", "acm", "acme", "ac")] == [1, 1, 0, 1]
     hub.api_quota, near_the_end = hub_search.RESERVED_FOR_LOADS, HubSearch()

@@ -6,10 +6,6 @@ from explorer.chat.conversation import Json
 from explorer.chat.requests.values import as_object
 from explorer.core import limits
 
-#: Each use of a definition writes it out again, so a few nested references could stand for gigabytes.
-SCHEMA_SIZE = limits.Limit(
-    "The size of a schema with its references written out", 2 * limits.MB, "bytes", "Nest fewer definitions."
-)
 _UNIONS = ("anyOf", "oneOf", "any_of")
 _REFERRING = ("$ref", "$defs", "definitions", "allOf")
 _NESTING = ("properties", "items", "additionalProperties", *_UNIONS)
@@ -62,7 +58,7 @@ def inlined(root: Any) -> Json:
         whole = {key: value for key, value in schema.items() if key not in _REFERRING}
         own = [value for key, value in whole.items() if key not in _NESTING]
         size += len(str([own, list(properties(schema))]))
-        SCHEMA_SIZE.check(size)
+        limits.SCHEMA_SIZE.check(size)
         if "properties" in whole:
             whole["properties"] = {name: expand(member, inside) for name, member in properties(schema).items()}
         for key in ("items", "additionalProperties"):

@@ -9,8 +9,6 @@ from explorer.chat.images.settings import Settings
 from explorer.core import limits
 from explorer.core.info import Info
 
-IMAGE_TOKENS = limits.Limit("The size of a prompt's images", 2_000_000, "tokens", "Send fewer, or smaller ones.")
-
 
 @dataclass(frozen=True)
 class ImageRule:
@@ -31,7 +29,7 @@ def _bounded(runs: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
     taken, total = [], 0
     for text, count in runs:
         total += max(count, 1)
-        IMAGE_TOKENS.check(total)
+        limits.IMAGE_TOKENS.check(total)
         taken.append((text, count))
     return taken
 

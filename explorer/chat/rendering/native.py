@@ -4,7 +4,6 @@ from weakref import WeakKeyDictionary
 
 from explorer.chat.attribution.survey import Survey, survey
 from explorer.chat.conversation import Conversation, as_text
-from explorer.chat.images import IMAGE_TOKENS
 from explorer.chat.rendered import Control, Rendered, Renderer, spelled
 from explorer.chat.rendering.chatglm3 import render_chatglm3
 from explorer.chat.rendering.encoder import PromptEncoder
@@ -13,6 +12,7 @@ from explorer.chat.rendering.mistral import MistralRenderer
 from explorer.chat.rendering.mistral.files import read_settings
 from explorer.chat.rendering.mistral.validation import validate, with_valid_ids
 from explorer.chat.requests import Request
+from explorer.core import limits
 from explorer.core.tokenizer import Tokenizer
 
 _mistral_renderers: WeakKeyDictionary[Tokenizer, MistralRenderer] = WeakKeyDictionary()
@@ -85,7 +85,7 @@ class MistralFormat(NativeFormat):
         for image in request.images:
             if image.width and image.height:
                 total += self.image_tokens(image.width, image.height) or 0
-                IMAGE_TOKENS.check(total)
+                limits.IMAGE_TOKENS.check(total)
         return super().lay_out(request)
 
     def image_tokens(self, width: int, height: int, detail: str | None = None) -> int | None:

@@ -10,7 +10,7 @@ from itertools import accumulate
 
 from explorer.chat.attribution.survey import Survey
 from explorer.chat.conversation import Conversation, Json, as_text
-from explorer.chat.images import IMAGE_TOKENS, ImageRefusedError, image_rule
+from explorer.chat.images import ImageRefusedError, image_rule
 from explorer.chat.rendered import Rendered
 from explorer.chat.rendering import jobs, sanitizing
 from explorer.chat.rendering.encoder import PromptEncoder
@@ -120,7 +120,7 @@ class TemplateFormat(Format):
             except ImageRefusedError as refusal:
                 left_out[number] = str(refusal)
             total += sum(times for _, times in runs)
-            IMAGE_TOKENS.check(total)
+            limits.IMAGE_TOKENS.check(total)
             limits.TEXT.check(sum(len(token) * times for token, times in runs))
             edits[number] = Edit(start, start + len(rule.placeholder), "".join(token * times for token, times in runs))
         return edits, left_out

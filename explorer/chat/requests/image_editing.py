@@ -14,7 +14,6 @@ from explorer.chat.requests.values import as_list, as_object
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
 
-IMAGE_PIXELS = limits.Limit("The number of pixels in an image to resize", 50_000_000, "", "Resize it elsewhere.")
 MEDIA_TYPE_KEYS = ("media_type", "mimeType", "mime_type")
 
 
@@ -58,7 +57,7 @@ def resized(request: Request, nth: int, size: tuple[int, int]) -> bytes:
     image, data = request.images[nth], image_bytes(request, nth)
     if data is None:
         raise ExplorerError(f"The image at {image.place} is not in the request. Resize its file.")
-    IMAGE_PIXELS.check(max((image.width or 0) * (image.height or 0), size[0] * size[1]))
+    limits.IMAGE_PIXELS.check(max((image.width or 0) * (image.height or 0), size[0] * size[1]))
     output = io.BytesIO()
     try:
         with Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "WEBP", "GIF"]) as opened:
