@@ -6,6 +6,8 @@ from explorer.core.backend.spec import Spec
 
 #: Long enough that a part is worth a thread.
 PART_CHARS = 50_000
+#: How far to look for a place to cut. A text with none is then never searched whole.
+SEARCHED_CHARS = 2000
 #: A space that no normalizer joins to a neighbour.
 PLAIN_SPACE = re.compile("(?<=[a-z]) (?=[a-z])")
 #: Normalizers that change each character, with its marks, without looking further.
@@ -25,13 +27,14 @@ def can_cut_at_spaces(spec: Spec) -> bool:
 
 
 def parts(text: str, size: int) -> list[str]:
-    """Each but the last has at least `size` characters, and ends with a space.
+    """Of about `size` characters where the text allows. Each but the last ends with a space.
 
     >>> parts("one two, three four", 2)
     ['one ', 'two, three ', 'four']
     """
     found, start = [], 0
-    while space := PLAIN_SPACE.search(text, start + size):
-        found.append(text[start : space.end()])
-        start = space.end()
+    for position in range(size, len(text), size):
+        if position > start and (space := PLAIN_SPACE.search(text, position, position + SEARCHED_CHARS)):
+            found.append(text[start : space.end()])
+            start = space.end()
     return [*found, text[start:]]

@@ -100,6 +100,8 @@ class Aligner:
         if len(characters.text) < SHORTEST_SIFTED or not self._takes_words_apart:
             return False
         text = rare_words(characters.codes, self._characters.unknown_by_code)
+        if text is None:
+            return False
         ids = self._engine.encode(text, split_special_tokens=split_special_tokens)
         found = np.flatnonzero(self.tokens.table_for(ids).kind_codes.take(ids) == Kind.UNKNOWN.code)
         if len(found) != len(unknown):

@@ -97,7 +97,7 @@ class SentencePieceEngine(ClassSetup, Engine):
     @cached_property
     def _starts(self) -> list[str]:
         """Beginnings of the added tokens, few enough to look for one by one."""
-        for length in (3, 2, 1):
+        for length in (40, 3, 2, 1):
             if len(starts := {token.content[:length] for token in self.added_tokens.values()}) <= 24:
                 return list(starts)
         return [""]
