@@ -17,7 +17,7 @@ from explorer.sources import cache, hub_library, layout, web
 from explorer.sources.access import Access
 from explorer.sources.address import Address
 from explorer.sources.files import Files
-from explorer.sources.hub_api import Entry, Hub
+from explorer.sources.hub_api import Hub, RepoFile
 from explorer.sources.ranges import RangeReader
 
 #: How long a repo that anyone could read is taken to be public still.
@@ -38,7 +38,7 @@ _public: dict[str, _Public] = {}
 
 
 class _Listing(NamedTuple):
-    entries: dict[str, Entry]
+    entries: dict[str, RepoFile]
     #: False if the files were found by asking for each usual name.
     is_complete: bool = True
 
@@ -168,7 +168,7 @@ def _usual_paths(path: str) -> list[str]:
 def _saved_listing(address: Address, commit: str) -> _Listing | None:
     for is_complete in (True, False):
         if data := cache.recall(_listing_key(address, commit, is_complete)):
-            return _Listing({file: Entry(*entry) for file, entry in json.loads(data).items()}, is_complete)
+            return _Listing({file: RepoFile(*entry) for file, entry in json.loads(data).items()}, is_complete)
     return None
 
 

@@ -42,7 +42,7 @@ class _NoSuchFile(ExplorerError):
     pass
 
 
-class Entry(NamedTuple):
+class RepoFile(NamedTuple):
     size: int
     #: The content's SHA-256, or its SHA-1 as a Git blob. Empty where the Hub doesn't say.
     digest: str = ""
@@ -96,25 +96,27 @@ class Hub:
                 pass
         return replace(address, repo=repo), commit
 
-    def listing(self, commit: str) -> dict[str, Entry]:
-        entries: dict[str, Entry] = {}
+    def listing(self, commit: str) -> dict[str, RepoFile]:
+        entries: dict[str, RepoFile] = {}
         query, seen = "recursive=true&expand=false", 0
         while query:
             with _understood():
                 page, query = self._json(f"api/{self.address.typed_repo}/tree/{commit}?{query}")
                 for file in page:
                     if file["type"] == "file":
-                        entries[file["path"]] = Entry(int(file["size"]), _digest((file.get("lfs") or file).get("oid")))
+                        entries[file["path"]] = RepoFile(
+                            int(file["size"]), _digest((file.get("lfs") or file).get("oid"))
+                        )
             limits.FILES_LISTED.check(seen := seen + max(len(page), 1))
         return entries
 
-    def probe(self, commit: str, files: Sequence[str]) -> dict[str, Entry]:
+    def probe(self, commit: str, files: Sequence[str]) -> dict[str, RepoFile]:
         """Those of these files that exist, found without the API."""
         with ThreadPoolExecutor(_PROBES_AT_ONCE) as threads:
             responses = dict(zip(files, threads.map(partial(self._head, commit), files), strict=True))
         with _understood():
             return {
-                file: Entry(int(response.headers["Content-Length"]), _digest(response.headers.get("ETag")))
+                file: RepoFile(int(response.headers["Content-Length"]), _digest(response.headers.get("ETag")))
                 for file, response in responses.items()
                 if response
             }

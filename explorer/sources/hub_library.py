@@ -10,10 +10,10 @@ from huggingface_hub.file_download import repo_folder_name
 from explorer.core import limits
 from explorer.sources import layout
 from explorer.sources.address import Address
-from explorer.sources.hub_api import COMMIT, Entry
+from explorer.sources.hub_api import COMMIT, RepoFile
 
 
-def snapshot(address: Address) -> tuple[str, dict[str, Entry]] | None:
+def snapshot(address: Address) -> tuple[str, dict[str, RepoFile]] | None:
     """The commit and the files that are saved for an address, if they hold a tokenizer."""
     commit = address.revision
     with suppress(OSError, ValueError):
@@ -27,7 +27,7 @@ def snapshot(address: Address) -> tuple[str, dict[str, Entry]] | None:
     return None
 
 
-def intact_copy(address: Address, commit: str, file: str, entry: Entry) -> Path | None:
+def intact_copy(address: Address, commit: str, file: str, entry: RepoFile) -> Path | None:
     """The saved file, unless it differs from what the Hub lists or from the hash that it was saved under."""
     path = _folder(address) / "snapshots" / commit / file
     with suppress(OSError):
@@ -55,9 +55,9 @@ def _folder(address: Address) -> Path:
     return Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=repo, repo_type=kind.removesuffix("s")))
 
 
-def _entry(path: Path) -> Entry:
+def _entry(path: Path) -> RepoFile:
     """A snapshot's file is a link to a blob that is named by its hash, except where links can't be made."""
-    return Entry(path.stat().st_size, path.readlink().name if path.is_symlink() else "")
+    return RepoFile(path.stat().st_size, path.readlink().name if path.is_symlink() else "")
 
 
 def _has_digest(path: Path, digest: str, size: int) -> bool:

@@ -49,7 +49,7 @@ class Dialect:
 
 
 @dataclass(frozen=True)
-class Layout:
+class FirstRows:
     """A table's first rows, as one separator cuts them."""
 
     separator: str
@@ -60,7 +60,7 @@ class Layout:
     fit: float
 
 
-class Column(NamedTuple):
+class TextColumn(NamedTuple):
     name: str
     #: All of the table's columns.
     names: list[str]
@@ -69,7 +69,7 @@ class Column(NamedTuple):
     cells: Iterator[Record]
 
 
-def read_column(lines: Iterable[str], file: str, wanted: Sequence[str], *, trust_quotes: bool) -> Column | None:
+def read_column(lines: Iterable[str], file: str, wanted: Sequence[str], *, trust_quotes: bool) -> TextColumn | None:
     """One column of a table, or None if the table has no rows.
 
     Where `wanted` is a number that the header doesn't have, there is no header, and columns are numbered from 1.
@@ -93,14 +93,14 @@ def read_column(lines: Iterable[str], file: str, wanted: Sequence[str], *, trust
     if is_number and not names.intersection(header):
         header = [str(number) for number in range(1, len(header) + 1)]
         index = choose_column(header, [], file, wanted)
-        return Column(header[index], header, 0, _cells(_equally_wide(rows, file, len(header)), index))
+        return TextColumn(header[index], header, 0, _cells(_equally_wide(rows, file, len(header)), index))
     body = _body(rows, file, layout.header)
     head = list(islice(body, HEAD))
     samples = [[row.cells[index] for row in head if index < len(row.cells)] for index in range(len(header))]
     if not wanted and not _is_header(header, samples, is_named=layout.is_header_named):
         raise column_question(f"{file} has no one column that is plainly the text, or has no header.", header)
     index = choose_column(header, samples, file, wanted)
-    return Column(header[index], header, layout.rows.index(layout.header), _cells(chain(head, body), index))
+    return TextColumn(header[index], header, layout.rows.index(layout.header), _cells(chain(head, body), index))
 
 
 def _stated_separator(lines: Iterator[str]) -> tuple[Iterator[str], Sequence[str]]:
@@ -116,7 +116,7 @@ def _stated_separator(lines: Iterator[str]) -> tuple[Iterator[str], Sequence[str
     return chain([first], lines), [*SEPARATORS, NO_SEPARATOR]
 
 
-def _layout(lines: Iterator[str], separator: str, names: set[str], *, is_wanted: bool) -> Layout | None:
+def _layout(lines: Iterator[str], separator: str, names: set[str], *, is_wanted: bool) -> FirstRows | None:
     """The header is the first row that reaches the table's last column. A title above it is narrower.
 
     A title that is as wide is told by the empty row under it, if the row after that has a known name.
@@ -145,7 +145,7 @@ def _layout(lines: Iterator[str], separator: str, names: set[str], *, is_wanted:
         fit = 1
     else:
         fit = alike / len(rows) if width > 1 else 0
-    return Layout(separator, rows, header, named is not None, fit)
+    return FirstRows(separator, rows, header, named is not None, fit)
 
 
 def _commonest(widths: Iterable[int]) -> tuple[int, int]:
@@ -168,7 +168,7 @@ def _is_header(header: Sequence[str], samples: Sequence[Sequence[str]], *, is_na
     return is_named or bool(above_numbers)
 
 
-def _dialect(lines: Iterator[str], layout: Layout, file: str, *, trust_quotes: bool) -> Dialect:
+def _dialect(lines: Iterator[str], layout: FirstRows, file: str, *, trust_quotes: bool) -> Dialect:
     cells = layout.header.cells
     spaced = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
     dialect = Dialect(layout.separator, spaced=spaced)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from explorer.chat.conversation import Json, PartKind, Uncounted, as_text, function_of, is_text
-from explorer.chat.hosted.images import ImageRule
+from explorer.chat.hosted.images import ImageFormula
 from explorer.chat.requests import Request, ToolDetail
 from explorer.core import limits
 from explorer.core.wording import counted
@@ -37,7 +37,7 @@ class Bill:
 
 
 class BillWriter:
-    def __init__(self, request: Request, model_name: str, image_rule: ImageRule | None) -> None:
+    def __init__(self, request: Request, model_name: str, image_rule: ImageFormula | None) -> None:
         self.request, self.conversation = request, request.conversation
         self.bill = Bill()
         self._model_name, self._image_rule = model_name, image_rule

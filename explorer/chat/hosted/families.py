@@ -7,14 +7,14 @@ import re
 from dataclasses import dataclass, replace
 from typing import Generic, Literal, TypeVar
 
-from explorer.chat.hosted.images import Bounds, ClaudePatches, Crops, Grid, ImageRule, Patches, Tiles
+from explorer.chat.hosted.images import Bounds, ClaudePatches, Crops, Grid, ImageFormula, Patches, Tiles
 from explorer.sources.hosted_names import HostedName, Vendor, Version
 
 
 @dataclass(frozen=True)
 class OpenAiRules:
     #: None for a model that takes no images.
-    image: ImageRule | None
+    image: ImageFormula | None
     #: The tokens that open the reply.
     reply: int = 3
     #: More for each earlier reply, which names its channel.
@@ -37,7 +37,7 @@ class ClaudeRules:
     #: The system prompt that enables tools, when the model may choose and when it must call one.
     tool_preamble: int
     forced_tool_preamble: int
-    image: ImageRule | None = ClaudePatches(1568, 1568)  # noqa: RUF009 (it is frozen)
+    image: ImageFormula | None = ClaudePatches(1568, 1568)  # noqa: RUF009 (it is frozen)
     #: The markers around a lone user message, the opening of the reply included.
     frame: int = 7
     #: The markers of each further reply and the user's turn after it.
@@ -58,7 +58,7 @@ class ClaudeRules:
 
 @dataclass(frozen=True)
 class GeminiRules:
-    image: ImageRule | None
+    image: ImageFormula | None
     #: How tools are shown to the model, or "strings" where only the names and texts in them are billed.
     tools: Literal["strings", "python", "declarations"]
     turn: int = 1

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import NamedTuple, Protocol
 
 
-class ImageRule(Protocol):
+class ImageFormula(Protocol):
     def tokens(self, width: int, height: int, detail: str | None) -> int: ...
 
 

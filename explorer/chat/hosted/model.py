@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from explorer.chat.hosted import anthropic, families, google, openai, prices
 from explorer.chat.hosted.bill import Bill
 from explorer.chat.hosted.families import rules_for
-from explorer.chat.hosted.images import ImageRule
+from explorer.chat.hosted.images import ImageFormula
 from explorer.chat.requests import Request
 from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
@@ -79,7 +79,7 @@ class HostedModel:
             return anthropic.count(request, self.name, rules_for(self.parsed, families.ANTHROPIC))
         return google.count(request, self.name, rules_for(self.parsed, families.GOOGLE))
 
-    def _image_rule(self) -> ImageRule | None:
+    def _image_rule(self) -> ImageFormula | None:
         if self.vendor == "openai":
             return rules_for(self.parsed, families.OPENAI).image
         if self.vendor == "anthropic":

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from explorer.chat.images.rules import FAMILIES, Family, Picture, Processor
+from explorer.chat.images.rules import FAMILIES, Picture, Processor, ProcessorFamily
 from explorer.chat.images.settings import ImageRefusedError as ImageRefusedError
 from explorer.chat.images.settings import Settings
 from explorer.core import limits
@@ -12,7 +12,7 @@ from explorer.core.info import Info
 
 @dataclass(frozen=True)
 class ImageRule:
-    family: Family
+    family: ProcessorFamily
     processor: Processor
 
     @property

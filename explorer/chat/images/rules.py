@@ -190,7 +190,7 @@ def _internvl(processor: Processor, picture: Picture) -> Runs:
 
 
 @dataclass(frozen=True)
-class Family:
+class ProcessorFamily:
     runs: Callable[[Processor, Picture], Runs]
     #: What the template writes for an image, unless the tokenizer's config gives another token this `role`.
     placeholder: str
@@ -200,23 +200,23 @@ class Family:
 
 
 FAMILIES = {
-    "Qwen2VLProcessor": Family(_qwen, "<|image_pad|>", model_types=("qwen2_vl",)),
-    "Qwen2_5_VLProcessor": Family(_qwen, "<|image_pad|>", model_types=("qwen2_5_vl",)),
-    "Qwen3VLProcessor": Family(
+    "Qwen2VLProcessor": ProcessorFamily(_qwen, "<|image_pad|>", model_types=("qwen2_vl",)),
+    "Qwen2_5_VLProcessor": ProcessorFamily(_qwen, "<|image_pad|>", model_types=("qwen2_5_vl",)),
+    "Qwen3VLProcessor": ProcessorFamily(
         _qwen, "<|image_pad|>", model_types=("qwen3_vl", "qwen3_vl_moe", "qwen3_5", "qwen3_5_moe", "qwen4", "qwen4_moe")
     ),
-    "Glm4vProcessor": Family(_glm, "<|image|>", model_types=("glm4v", "glm4v_moe")),
-    "Glm46VProcessor": Family(_glm, "<|image|>", model_types=("glm46v",)),
-    "Gemma3Processor": Family(_gemma3, "<start_of_image>", "boi_token", ("gemma3",)),
-    "Gemma3nProcessor": Family(_gemma3, "<image_soft_token>", model_types=("gemma3n",)),
-    "Gemma4Processor": Family(_gemma4, "<|image|>", model_types=("gemma4",)),
-    "Gemma4UnifiedProcessor": Family(_gemma4, "<|image|>", model_types=("gemma4_unified",)),
-    "Idefics3Processor": Family(_idefics, "<image>", model_types=("idefics3",)),
-    "SmolVLMProcessor": Family(_idefics, "<image>", model_types=("smolvlm",)),
-    "PixtralProcessor": Family(_pixtral, "[IMG]", model_types=("pixtral", "mistral3")),
-    "LlavaProcessor": Family(_llava, "<image>", model_types=("llava",)),
-    "LlavaNextProcessor": Family(_llava_next, "<image>", model_types=("llava_next",)),
-    "LlavaOnevisionProcessor": Family(_llava_onevision, "<image>", model_types=("llava_onevision",)),
-    "Llama4Processor": Family(_llama4, "<|image|>", model_types=("llama4",)),
-    "InternVLProcessor": Family(_internvl, "<IMG_CONTEXT>", "context_image_token", ("internvl",)),
+    "Glm4vProcessor": ProcessorFamily(_glm, "<|image|>", model_types=("glm4v", "glm4v_moe")),
+    "Glm46VProcessor": ProcessorFamily(_glm, "<|image|>", model_types=("glm46v",)),
+    "Gemma3Processor": ProcessorFamily(_gemma3, "<start_of_image>", "boi_token", ("gemma3",)),
+    "Gemma3nProcessor": ProcessorFamily(_gemma3, "<image_soft_token>", model_types=("gemma3n",)),
+    "Gemma4Processor": ProcessorFamily(_gemma4, "<|image|>", model_types=("gemma4",)),
+    "Gemma4UnifiedProcessor": ProcessorFamily(_gemma4, "<|image|>", model_types=("gemma4_unified",)),
+    "Idefics3Processor": ProcessorFamily(_idefics, "<image>", model_types=("idefics3",)),
+    "SmolVLMProcessor": ProcessorFamily(_idefics, "<image>", model_types=("smolvlm",)),
+    "PixtralProcessor": ProcessorFamily(_pixtral, "[IMG]", model_types=("pixtral", "mistral3")),
+    "LlavaProcessor": ProcessorFamily(_llava, "<image>", model_types=("llava",)),
+    "LlavaNextProcessor": ProcessorFamily(_llava_next, "<image>", model_types=("llava_next",)),
+    "LlavaOnevisionProcessor": ProcessorFamily(_llava_onevision, "<image>", model_types=("llava_onevision",)),
+    "Llama4Processor": ProcessorFamily(_llama4, "<|image|>", model_types=("llama4",)),
+    "InternVLProcessor": ProcessorFamily(_internvl, "<IMG_CONTEXT>", "context_image_token", ("internvl",)),
 }

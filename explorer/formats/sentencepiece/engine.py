@@ -21,7 +21,7 @@ from explorer.formats.sentencepiece.pieces import USER_DEFINED
 from explorer.formats.sentencepiece.setup import ClassSetup, caveat, nearest_spec
 
 
-class Stretch(NamedTuple):
+class Section(NamedTuple):
     """An added token, or the text between two, for SentencePiece to encode with or without its extra space."""
 
     text: str
@@ -71,21 +71,21 @@ class SentencePieceEngine(ClassSetup, Engine):
             results.append(ids)
         return results
 
-    def _stretches(self, text: str, split_special_tokens: bool) -> list[Stretch]:
-        stretches: list[Stretch] = []
+    def _stretches(self, text: str, split_special_tokens: bool) -> list[Section]:
+        stretches: list[Section] = []
         for found in self._find_added(text, split_special_tokens):
             if isinstance(found, int):
-                stretches.append(Stretch(self.added_tokens[found].content, found))
+                stretches.append(Section(self.added_tokens[found].content, found))
                 continue
             if self.has_target_codes and found.startswith(">>") and (end := found.find("<<") + 2) > 1:
-                stretches.append(Stretch(found[:end], self._ids.get(found[:end], self.unknown_id)))
+                stretches.append(Section(found[:end], self._ids.get(found[:end], self.unknown_id)))
                 found = found[end:]
             # A model that trims spaces would lose one that follows an added token.
             is_start = not stretches or (self.pieces.trims_spaces and found[:1].isspace())
             add_space = self.space_before == "always" or (self.space_before == "first" and is_start)
             found = _rewritten(found, self.aliases)
             texts = cut_at_punctuation(found) if self.isolates_punctuation else [found]
-            stretches += [Stretch(each, add_space=add_space) for each in texts]
+            stretches += [Section(each, add_space=add_space) for each in texts]
         return stretches
 
     def _find_added(self, text: str, split_special_tokens: bool) -> list[str | int]:

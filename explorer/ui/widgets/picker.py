@@ -36,7 +36,7 @@ WARM_UP_TEXT = "Warm up: naïve 12345 你好 🙂\n"
 
 
 @dataclass(frozen=True)
-class Request:
+class LoadRequest:
     """A source, or an upload, that a field is to have once it has loaded."""
 
     source: str
@@ -60,7 +60,7 @@ def tokenizer(page: Page, field: str = "tokenizer") -> Tokenizer:
     _advance(page, field)
     found = held(page, page[field])
     if not found and not _loading(page, field):
-        _start(page, field, Request(page[field]))
+        _start(page, field, LoadRequest(page[field]))
         _advance(page, field)
         found = held(page, page[field])
     if found:
@@ -88,18 +88,18 @@ def pick(page: Page, field: str, source: str) -> None:
     source = str(source).strip()
     by_label = {label(page.session, own): own for own in page.session.own}
     if source and page.declared[field].is_source and isinstance(page[field], str):
-        _start(page, field, Request(by_label.get(source, source), is_picked=True))
+        _start(page, field, LoadRequest(by_label.get(source, source), is_picked=True))
 
 
 @action
 def open_files(page: Page, field: str, batch: str, folder: str = "") -> None:
     folder = shorten(str(folder), 200)
-    _start(page, field, Request(folder or page.uploaded(batch)[0].name, batch, folder))
+    _start(page, field, LoadRequest(folder or page.uploaded(batch)[0].name, batch, folder))
 
 
 @action
 def retry(page: Page, field: str) -> None:
-    if (job := _loading(page, field)) and isinstance(job.key, Request):
+    if (job := _loading(page, field)) and isinstance(job.key, LoadRequest):
         page.drop_job(f"load {field}")
         _start(page, field, job.key)
 
@@ -132,7 +132,7 @@ def stop_loading(page: Page, field: str) -> None:
     """End a field's load. Uploaded files that no tokenizer was made of go with it."""
     job = page.session.jobs.get(f"load {field}")
     page.drop_job(f"load {field}")
-    batch = job.key.batch if job and isinstance(job.key, Request) else None
+    batch = job.key.batch if job and isinstance(job.key, LoadRequest) else None
     if batch and all(own.batch != batch for own in list(page.session.own.values())):
         page.session.delete_upload(batch)
 
@@ -141,12 +141,12 @@ def _loading(page: Page, field: str) -> Job[str] | None:
     return page.current_job(f"load {field}")
 
 
-def _start(page: Page, field: str, request: Request) -> None:
+def _start(page: Page, field: str, request: LoadRequest) -> None:
     stop_loading(page, field)
     page.job(f"load {field}", request, partial(_load, page, request), heavy=False)
 
 
-def _load(page: Page, request: Request, job: Job[str]) -> str:
+def _load(page: Page, request: LoadRequest, job: Job[str]) -> str:
     source = load_upload(page, request.batch, request.folder, job.report) if request.batch else request.source
     found = load(page, source, job.report, refresh=request.is_picked)
     if request.is_picked and not source.endswith(OWN) and source not in page.manager.offered:
@@ -171,7 +171,7 @@ def _advance(page: Page, field: str) -> None:
     if job and job.result:
         page[field] = job.result
         stop_loading(page, field)
-    elif job and isinstance(job.error, Truncated) and isinstance(job.key, Request) and job.key.batch:
+    elif job and isinstance(job.error, Truncated) and isinstance(job.key, LoadRequest) and job.key.batch:
         page.effects["more"] = job.key.batch
 
 
@@ -186,7 +186,7 @@ def picker(page: Page, field: str, name: str, **attributes: str) -> Node:
         with suppress(Loading):
             tokenizer(page, field)
     job = _loading(page, field)
-    shown = job.key.source if job and isinstance(job.key, Request) else page[field]
+    shown = job.key.source if job and isinstance(job.key, LoadRequest) else page[field]
     where = "a Hub id or URL" if page.manager.hosted else "a Hub id, URL or path"
     box = h(
         "input",
@@ -216,7 +216,7 @@ def picker_status(page: Page, field: str) -> Child:
         answers = row(button("Delete it", delete, field, True), button("Keep it", delete, field, False))
         notes.insert(0, notice(h("p", f"Delete {current.name}? That can't be undone."), answers, tone="warning"))
     job = _loading(page, field)
-    if not job or not isinstance(job.key, Request):
+    if not job or not isinstance(job.key, LoadRequest):
         return notes
     if not job.error:
         return [progress(job, f"Loading {shorten(label(page.session, job.key.source), 200)}"), notes]

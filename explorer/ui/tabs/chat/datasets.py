@@ -32,7 +32,7 @@ COLUMNS: list[Column[Row]] = [
 
 
 @dataclass
-class Chosen:
+class ChosenFlag:
     """The flag whose lines the table lists, or None for every line."""
 
     flag: str | None = None
@@ -94,7 +94,7 @@ def examples(page: Page, lines: dict[int, str]) -> Child:
             list(reports.flagged(dataset, budget)),
         ),
     )
-    chosen = page.state(Chosen)
+    chosen = page.state(ChosenFlag)
     flag = next((flag for flag in flags if flag.name == chosen.flag), None)
     if flag:
         rows = [each for each in rows if flag.name in each[1]]
@@ -131,7 +131,7 @@ def _flag_switch(flag: reports.Flag, *, is_chosen: bool) -> Child:
 
 @action
 def choose_flag(page: Page, name: str | None, line: int, variant: str) -> None:
-    page.state(Chosen).flag = name
+    page.state(ChosenFlag).flag = name
     choose_line(page, line, variant)
 
 

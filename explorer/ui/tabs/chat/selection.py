@@ -10,7 +10,7 @@ from explorer.ui.tabs.chat import state
 
 
 @dataclass
-class Selection:
+class SelectedToken:
     prompt: Prompt | None = None
     token: int = 0
     #: A place in the prompt's parts.
@@ -25,8 +25,8 @@ class Selection:
         return self.token, self.token + max(int(is_part.argmin()) - 1, 0)
 
 
-def selection(page: Page, prompt: Prompt) -> Selection | None:
-    chosen = page.state(Selection)
+def selection(page: Page, prompt: Prompt) -> SelectedToken | None:
+    chosen = page.state(SelectedToken)
     if chosen.prompt is not prompt:
         chosen.prompt = None
         return None
@@ -49,6 +49,6 @@ def show_part(page: Page, number: int) -> None:
 
 @action
 def show_token(page: Page, token: int, part: int | None = None) -> None:
-    chosen = page.state(Selection)
+    chosen = page.state(SelectedToken)
     chosen.prompt, chosen.token, chosen.part = state.prompt(page), int(token), part
     chosen.clicks += 1

@@ -52,7 +52,7 @@ class Setting(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Selection:
+class ChosenFiles:
     """A `Corpus` that is yet to be listed, which takes too long for a keystroke."""
 
     paths: tuple[Path, ...]
@@ -69,7 +69,7 @@ class Selection:
         return Corpus(self.paths, **options)
 
 
-def selection(page: Page, field: str) -> Selection | None:
+def selection(page: Page, field: str) -> ChosenFiles | None:
     paths: list[Path] = []
     settings: list[tuple[str, str, str]] = []
     for entry in inputs.entries(page, field):
@@ -77,14 +77,14 @@ def selection(page: Page, field: str) -> Selection | None:
         for each in _settings(page):
             if (each.field, each.entry) == (field, entry.key) and each.option in OPTIONS:
                 settings.append((each.option, _pattern(_root(page, entry), each.target), each.value))
-    return Selection(tuple(paths), tuple(settings)) if paths else None
+    return ChosenFiles(tuple(paths), tuple(settings)) if paths else None
 
 
 def _settings(page: Page) -> list[Setting]:
     return [Setting(*map(str, each)) for each in page["corpus_file_settings"]]
 
 
-def _root(page: Page, entry: inputs.Entry) -> Path:
+def _root(page: Page, entry: inputs.Chip) -> Path:
     return page.session.upload_folder(entry.batch) if entry.batch else entry.paths(page)[0]
 
 
@@ -162,7 +162,7 @@ def reset(page: Page, field: str) -> None:
 
 
 @dataclass
-class Chosen:
+class OpenSettings:
     """The file whose settings are shown."""
 
     path: Path | None = None
@@ -175,7 +175,7 @@ def readings_fold(page: Page, field: str, readings: Sequence[FileReading]) -> No
 
     def content() -> Child:
         files = records_first(readings)
-        wanted = page.state(Chosen).path
+        wanted = page.state(OpenSettings).path
         chosen = next((each for each in files if each.file.path == wanted), files[0])
         columns: list[Column[int]] = [
             Column("File", lambda index: files[index].file.name),
@@ -193,7 +193,7 @@ def readings_fold(page: Page, field: str, readings: Sequence[FileReading]) -> No
             page_size=20,
             id="corpus-readings",
         )
-        page.state(Chosen).listed = [each.file.path for each in files]
+        page.state(OpenSettings).listed = [each.file.path for each in files]
         return [row(h("b", chosen.file.name), controls(page, field, chosen.file.path, chosen.columns)), rows]
 
     return fold(page, f"How {counted(len(readings), 'file was', 'files were')} read", "corpus_readings_open", content)
@@ -212,6 +212,6 @@ def _first_documents(reading: FileReading) -> Node:
 
 @action
 def choose(page: Page, index: int) -> None:
-    state = page.state(Chosen)
+    state = page.state(OpenSettings)
     if int(index) in range(len(state.listed)):
         state.path = state.listed[int(index)]

@@ -14,7 +14,7 @@ from explorer.ui.widgets import picker, undo
 
 FILE_FIELDS = ("corpus_files", "parallel_files")
 FIELDS = {
-    # Each is a list of `Entry`.
+    # Each is a list of `Chip`.
     **dict.fromkeys(FILE_FIELDS, Field([], keep="reload")),
     # A list of `file_settings.Setting`.
     "corpus_file_settings": Field([], keep="reload"),
@@ -24,7 +24,7 @@ FIELDS = {
 }
 
 
-class Entry(NamedTuple):
+class Chip(NamedTuple):
     """One chip: an upload's batch and its files' names, or no batch and a path on the server."""
 
     batch: str
@@ -38,9 +38,9 @@ class Entry(NamedTuple):
         return page.uploaded(self.batch) if self.batch else [Path(os.path.expanduser(self.name))]  # noqa: PTH111
 
 
-def entries(page: Page, field: str) -> list[Entry]:
+def entries(page: Page, field: str) -> list[Chip]:
     """On a shared server, only uploads."""
-    return [Entry(str(batch), str(name)) for batch, name in page[field] if batch or not page.manager.hosted]
+    return [Chip(str(batch), str(name)) for batch, name in page[field] if batch or not page.manager.hosted]
 
 
 def files_row(page: Page, field: str) -> Node:
@@ -86,7 +86,7 @@ def _forget_results(page: Page) -> None:
 def remove_files(page: Page, field: str, batch: str, name: str) -> None:
     """Their settings go with them."""
     page[field] = [entry for entry in page[field] if entry != [batch, name]]
-    owner = [field, Entry(batch, name).key]
+    owner = [field, Chip(batch, name).key]
     page["corpus_file_settings"] = [each for each in page["corpus_file_settings"] if each[:2] != owner]
     if batch:
         page.session.delete_upload(batch)

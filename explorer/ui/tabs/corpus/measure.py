@@ -41,7 +41,7 @@ class Over:
     row: int | None = None
 
 
-def _corpus(selection: file_settings.Selection | None) -> Corpus:
+def _corpus(selection: file_settings.ChosenFiles | None) -> Corpus:
     return selection.corpus() if selection else Corpus(SAMPLE, format="lines")
 
 

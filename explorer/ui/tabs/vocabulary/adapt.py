@@ -39,7 +39,7 @@ PAUSE_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class Preview:
+class Extension:
     tokenizer: Tokenizer
     blocks: list[Block]
 
@@ -77,7 +77,7 @@ def card(page: Page, tokenizer: Tokenizer) -> Child:
     return [h(".columns", h(".stack", box, options, buttons), h(".stack", effect)), _saving(page, ready)]
 
 
-def _previewing(page: Page, tokenizer: Tokenizer) -> Job[Preview] | None:
+def _previewing(page: Page, tokenizer: Tokenizer) -> Job[Extension] | None:
     options = {flag: page[f"new_{flag}"] for flag in FLAGS}
     options |= {"role": page["new_role"] or None, "normalized": {"yes": True, "no": False}.get(page["new_normalized"])}
     typed = page["new_tokens"]
@@ -85,17 +85,17 @@ def _previewing(page: Page, tokenizer: Tokenizer) -> Job[Preview] | None:
         page.drop_job("extend")
         return None
 
-    def work(job: Job[Preview]) -> Preview:
+    def work(job: Job[Extension]) -> Extension:
         job.cancelled.wait(PAUSE_SECONDS)
         job.report("")
         tokens = listed_tokens(typed, "The list")
         extended = extend(tokenizer, tokens, **options)
-        return Preview(extended, extend_report(tokenizer, extended, effects(tokenizer, extended, tokens)))
+        return Extension(extended, extend_report(tokenizer, extended, effects(tokenizer, extended, tokens)))
 
     return page.job("extend", (tokenizer, typed, *options.values()), work)
 
 
-def _effect(page: Page, original: Tokenizer, preview: Preview) -> Child:
+def _effect(page: Page, original: Tokenizer, preview: Extension) -> Child:
     text, both = page["text"], (original, preview.tokenizer)
     before, after = page.memo("extend counts", (*both, text), lambda: [len(each.encode(text)) for each in both])
     change = before != after and h("p", f"The text in Explore goes from {before:,} tokens to {after:,}.")
