@@ -81,10 +81,10 @@ def test_an_unclear_column_is_asked_for_and_exports_follow_the_options(user, tab
     tab.get_by_label("Length limit").fill("3")
     user.settle()
     expect(tab).to_contain_text("column 'answer'")
-    tab.get_by_text("Export").click()
+    tab.get_by_text("Export", exact=True).click()
     first, _ = csv.DictReader(io.StringIO(user.download("CSV").decode("utf-8-sig")))
     assert (first["tokens"], first["documents_over"], first["top2_token"]) == ("6", "1", "'=")
-    tab.get_by_text("Export").click()
+    tab.get_by_text("Export", exact=True).click()
     assert json.loads(user.download("JSON"))["tokenizers"][0]["lengths"] == [[6, 1]]
     user.click("Remove <b>qa.csv")
     expect(tab).to_contain_text("model-translated")
@@ -242,7 +242,7 @@ def test_files_are_drawn_by_size_and_a_click_opens_one(user, tab, tmp_path):
     expect(tab.locator(".notice.warning")).to_contain_text("old.txt")
     tab.get_by_label("Exclude").fill("old.txt")
     expect(tab.locator("#files-total")).to_have_text(str(total))
-    tab.get_by_text("Export").click()
+    tab.get_by_text("Export", exact=True).click()
     assert json.loads(user.download("JSON"))["files"][0]["path"] == f"{tmp_path.name}/src/<b>.py"
     tab.locator("text.slicetext", has_text="<b>.py").click(force=True)
     expect(user.page.locator("#text-input")).to_contain_text("the fox")

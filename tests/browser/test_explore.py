@@ -54,7 +54,7 @@ def test_replacing_one_emoji_by_its_neighbour_reaches_the_server(user, tekken):
     user.write("x " * 600 + "😀")
     user.write("x " * 600 + "😁")
     user.click("Options")
-    user.page.get_by_text("Export").click()
+    user.page.get_by_text("Export", exact=True).click()
     user.click("Copy ids")
     assert json.loads(user.clipboard()) == tekken.encode("x " * 600 + "😁").ids.tolist()
 
@@ -149,9 +149,9 @@ def test_a_file_keeps_its_line_ends_and_loses_its_bom(user, tekken, tmp_path):
 
 def test_exports_hold_every_token_and_no_formula(user, tekken):
     user.write("=1+2 é")
-    user.page.get_by_text("Export").click()
+    user.page.get_by_text("Export", exact=True).click()
     assert json.loads(user.download("Download JSON"))["offsets"] == tekken.encode("=1+2 é").offsets.tolist()
-    user.page.get_by_text("Export").click()
+    user.page.get_by_text("Export", exact=True).click()
     rows = list(csv.DictReader(io.StringIO(user.download("Download CSV").decode("utf-8-sig"))))
     assert [row["text"] for row in rows] == ["", "'=", "1", "'+", "2", " é"]
 
@@ -167,7 +167,7 @@ def test_exports_show_progress_queue_up_and_hold_every_window(user, folders, mon
     saved = []
     user.page.on("download", lambda download: saved.append(download))
     for name in ("Download JSON", "Download JSON", "Download CSV"):
-        user.page.get_by_text("Export").click()
+        user.page.get_by_text("Export", exact=True).click()
         user.page.get_by_role("button", name=name).click()
     expect(user.page.get_by_role("progressbar", name="Making tokens.json and tokens.json")).to_be_visible()
     go.set()

@@ -12,7 +12,7 @@ LINKS = json.loads((Path(__file__).parents[1] / "released/links.json").read_text
 #: What the release showed for each link, by element.
 SHOWN = {
     "explore": {"#token-count": "12", "#why": "berry"},
-    "explore decode": {"#text-input": "Hello", "#decoded": "Hello world"},
+    "explore decode": {"#decoded": "Hello world"},
     "compare": {"#difference-count": "3", "#compare-text": "नमस्ते दुनिया, 12345"},
     "compare conversion": {"#compare-text": "Models read tokens"},
     "chat": {"#chat-count": "14", "#chat-left": "3,982", "#chat-compared": "mistral-v1", "#split-count": "2 chunks"},
@@ -31,8 +31,16 @@ def test_a_released_link_opens_whole(visit, server, name):
     user = visit(f"{server.url}#{LINKS[name]}")
     for element, text in SHOWN[name].items():
         expect(user.page.locator(element).first).to_contain_text(text)
-    user.click("Share")
-    released, shared_again = (share.unpack(link.rpartition("#")[2]) for link in (LINKS[name], user.clipboard()))
-    assert shared_again["tab"] == released["tab"]
+    released, held = share.unpack(LINKS[name]), shared_fields(user)
+    if held.get("decode_open"):
+        # A link holds what its view uses, and pasted ids now have a view of their own.
+        user.click("Back to the text")
+        held = shared_fields(user) | held
     kept = {field: value for field, value in released["fields"].items() if field not in MOVED}
-    assert {field: shared_again["fields"].get(field) for field in kept} == kept
+    assert {field: held.get(field) for field in kept} == kept
+
+
+def shared_fields(user):
+    user.page.evaluate("document.querySelector('.toast')?.replaceChildren()")
+    user.click("Share")
+    return share.unpack(user.clipboard().rpartition("#")[2])["fields"]

@@ -62,7 +62,7 @@ def test_search_filter_page_and_pick(user):
 def test_a_search_is_exported_whole(user):
     panel = user.tab("Vocabulary")
     search(user, "straw")
-    panel.get_by_text("Export").click()
+    panel.get_by_text("Export", exact=True).click()
     panel.get_by_label("Bias").fill("-5.5")
     assert json.loads(user.download("Download as a logit bias")) == {"51567": -5.5, "121509": -5.5}
 
