@@ -208,7 +208,10 @@ class Endpoints:
         return summarize(result) if self.is_brief and not fields else _only(fields, result)
 
     def _load(self, source: str, hub_token: str) -> Tokenizer:
-        return self.manager.load(source, token=hub_token or None)
+        tokenizer = self.manager.load(source, token=hub_token or None)
+        # More calls will follow, so the shortcut for one short text would only slow them.
+        tokenizer.engine.prepare()
+        return tokenizer
 
     @contextmanager
     def _using(self, source: str, hub_token: str, size: int) -> Iterator[Tokenizer]:

@@ -156,7 +156,11 @@ def _load(page: Page, request: LoadRequest, job: Job[str]) -> str:
             # The next server may start in another folder.
             is_path = source not in sources.BUILTINS and len(source) < 256 and Path(source).exists()
             history.add(str(Path(source).absolute()) if is_path else source)
-    page.manager.jobs.start(None, partial(_warm_up, found), heavy=False)
+    if page.manager.hosted:
+        # A shared server is never idle, and reading a whole vocabulary would slow the others' typing.
+        found.engine.prepare()
+    else:
+        page.manager.jobs.start(None, partial(_warm_up, found), heavy=False)
     return source
 
 

@@ -27,15 +27,19 @@ HELD = 12
 
 def loaded(page: Page) -> dict[str, Tokenizer]:
     """Every tokenizer that this session holds, by source. One whose files have changed since is left out."""
-    shared = {source: held.tokenizer for source, held in list(page.session.shared.items()) if not held.is_outdated}
-    return shared | {source: own.tokenizer for source, own in list(page.session.own.items())}
+    names = [*page.session.shared, *page.session.own]
+    return {source: tokenizer for source in names if (tokenizer := held(page, source))}
 
 
 def held(page: Page, source: str) -> Tokenizer | None:
     if own := page.session.own.get(source):
         return own.tokenizer
     shared = page.session.shared.get(source)
-    return shared.tokenizer if shared and not shared.is_outdated else None
+    if shared is None:
+        return None
+    if shared.tokenizer not in page.outdated:
+        page.outdated[shared.tokenizer] = shared.is_outdated
+    return None if page.outdated[shared.tokenizer] else shared.tokenizer
 
 
 def label(session: Session, source: str) -> str:
