@@ -1,6 +1,8 @@
 """The driver for tokenizers 1.x."""
 
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import tokenizers
@@ -10,10 +12,12 @@ from explorer.core.backend.spec import Spec
 from explorer.core.errors import engine_errors
 from explorer.core.vocabulary import Ints
 
+LARGE_JSON_BYTES = 4_000_000
+
 
 class Compiled1x(CompiledPipeline):
     def __init__(self, spec: Spec) -> None:
-        self._library = tokenizers.Tokenizer.from_str(spec.to_json().decode()).compile()
+        self._library = _parsed(spec.to_json()).compile()
         self.size = self._library.get_vocab_size()
         self.added_ids = {token.content: token_id for token_id, token in self._library.added_tokens.items()}
 
@@ -52,3 +56,13 @@ class Compiled1x(CompiledPipeline):
 
 def _ids(encoding: "tokenizers.Encoding") -> Ints:
     return np.asarray(np.from_dlpack(encoding.ids_dlpack), np.int64)
+
+
+def _parsed(data: bytes) -> tokenizers.Tokenizer:
+    if len(data) < LARGE_JSON_BYTES:
+        return tokenizers.Tokenizer.from_str(data.decode())
+    # `from_str` holds up every other thread while it parses, a third of a second for Gemma 3. `from_file` doesn't.
+    with tempfile.TemporaryDirectory(prefix="tokenizer-explorer-") as folder:
+        file = Path(folder, "tokenizer.json")
+        file.write_bytes(data)
+        return tokenizers.Tokenizer.from_file(file)
