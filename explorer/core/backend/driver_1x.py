@@ -62,7 +62,11 @@ def _parsed(data: bytes) -> tokenizers.Tokenizer:
     if len(data) < LARGE_JSON_BYTES:
         return tokenizers.Tokenizer.from_str(data.decode())
     # `from_str` holds up every other thread while it parses, a third of a second for Gemma 3. `from_file` doesn't.
-    with tempfile.TemporaryDirectory(prefix="tokenizer-explorer-") as folder:
-        file = Path(folder, "tokenizer.json")
-        file.write_bytes(data)
-        return tokenizers.Tokenizer.from_file(file)
+    try:
+        with tempfile.TemporaryDirectory(prefix="tokenizer-explorer-") as folder:
+            file = Path(folder, "tokenizer.json")
+            file.write_bytes(data)
+            return tokenizers.Tokenizer.from_file(file)
+    except OSError as error:
+        # The library's own, which has no strerror, is for bytes that aren't UTF-8.
+        raise ValueError(error.strerror or "it is not UTF-8") from error
