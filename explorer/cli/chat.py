@@ -14,6 +14,7 @@ from explorer.chat.numbers import whole_number
 from explorer.chat.prompt import Prompt, render
 from explorer.chat.requests import Request, read_request
 from explorer.cli import common, datasets, output
+from explorer.cli.fitted_output import fitted_output
 from explorer.core.errors import ExplorerError
 from explorer.core.text import parse_json
 from explorer.core.tokenizer import Tokenizer
@@ -155,7 +156,8 @@ def _one(args: Namespace, given: Any, settings: _Settings) -> int:
         fitted = fit(prompt, max_tokens=args.max_tokens)
         prompt, request = fitted.prompt, settings.read(fitted.request)
         if args.output and fitted.fits:
-            _save(Path(args.output), reports.request_text(fitted.request), args.file)
+            with fitted_output(args, "request") as path:
+                path.write_bytes(reports.request_text(fitted.request).encode(errors="backslashreplace"))
     own_rules: dict[str, Any] = settings.options | {"template": None, "model": None}
     others = [render(common.open_tokenizer(source), request, **own_rules) for source in args.compare]
     if args.json:
@@ -204,14 +206,3 @@ def _failure(args: Namespace, prompt: Prompt, fitted: Fit | None) -> str | None:
     if args.max_tokens is not None and len(prompt) > args.max_tokens:
         return f"that is {len(prompt) - args.max_tokens:,} over --max-tokens {args.max_tokens}"
     return None
-
-
-def _save(path: Path, text: str, source: str) -> None:
-    try:
-        if source != "-" and path.exists() and path.samefile(source):
-            raise ExplorerError(
-                f"{path} is the request itself, whose dropped turns would be lost. Choose another name."
-            )
-        path.write_bytes(text.encode(errors="backslashreplace"))
-    except OSError as error:
-        raise ExplorerError(f"{path} can't be written: {error.strerror}. Choose another place.") from None

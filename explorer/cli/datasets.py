@@ -11,8 +11,9 @@ from typing import Any
 from explorer.analysis.documents.records import PARQUET_SUFFIXES, Record, read_records
 from explorer.analysis.documents.streams import COMPRESSIONS, suffix_of
 from explorer.chat.datasets import Budget, Checker, Dataset, check_dataset
-from explorer.chat.datasets.reading import RECORDS_SNIFFED, is_set, json_line, text_records, unbatched
+from explorer.chat.datasets.reading import first_records, is_set, json_line, text_records, unbatched
 from explorer.cli import common, output
+from explorer.cli.fitted_output import fitted_output
 from explorer.cli.progress_line import progress_line
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
@@ -48,7 +49,7 @@ def read_input(args: Namespace) -> str | Records:
         size = path.stat().st_size
     is_large = size > limits.TEXT.value
     if is_large or path.suffix.lower() in (*COMPRESSIONS, *PARQUET_SUFFIXES):
-        first = list(islice(Records(path).read(), RECORDS_SNIFFED))
+        first = first_records(Records(path).read())
         if is_named_set or is_set(first):
             return Records(path)
         if not is_large:
@@ -56,11 +57,11 @@ def read_input(args: Namespace) -> str | Records:
     elif is_named_set and size:
         # Streamed, it takes little memory and can show its progress.
         with suppress(ExplorerError):
-            if is_set(list(islice(Records(path).read(), RECORDS_SNIFFED))):
+            if is_set(first_records(Records(path).read())):
                 return Records(path)
     text = common.read_file(args.file)
     try:
-        first = list(islice(text_records(text), RECORDS_SNIFFED))
+        first = first_records(text_records(text))
     except ExplorerError:
         # Read as one request, it gets an error that gives the place.
         return text
@@ -116,13 +117,10 @@ def _fitted_file(args: Namespace) -> Iterator[Callable[[str], object] | None]:
     if path.suffix.lower() in (*COMPRESSIONS, *PARQUET_SUFFIXES):
         raise ExplorerError(f"The fitted lines are plain JSONL. Name the file {path.name.partition('.')[0]}.jsonl.")
     try:
-        if args.file != "-" and path.exists() and path.samefile(args.file):
-            raise ExplorerError(f"{path} is the set itself, whose dropped turns would be lost. Choose another name.")
-        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            yield file.write
-        partial.replace(path)
-    except OSError as error:
-        raise ExplorerError(f"{path} can't be written: {error.strerror}. Choose another place.") from None
+        with fitted_output(args, "set"):
+            with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                yield file.write
+            partial.replace(path)
     finally:
         with suppress(OSError):
             partial.unlink()

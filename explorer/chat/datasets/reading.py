@@ -24,10 +24,15 @@ def unbatched(records: Iterable[Record]) -> Iterator[Record]:
             yield record
 
 
-def is_set(first_records: Sequence[Record]) -> bool:
+def first_records(records: Iterable[Record]) -> list[Record]:
+    """Enough of them to tell a set by."""
+    return list(islice(records, RECORDS_SNIFFED))
+
+
+def is_set(first: Sequence[Record]) -> bool:
     """One list of messages is read as several records too, and none of those is a request."""
-    are_several = len(first_records) > 1 or any(record.unit != "line" for record in first_records)
-    return are_several and any(is_request(record.value) for record in first_records)
+    are_several = len(first) > 1 or any(record.unit != "line" for record in first)
+    return are_several and any(is_request(record.value) for record in first)
 
 
 def text_records(text: str) -> Iterator[Record]:
@@ -37,7 +42,7 @@ def text_records(text: str) -> Iterator[Record]:
 def conversations_in(text: str) -> list[tuple[int, str]] | None:
     """Each conversation's number and JSON, if the text holds several."""
     try:
-        if not is_set(list(islice(text_records(text), RECORDS_SNIFFED))):
+        if not is_set(first_records(text_records(text))):
             return None
         records = list(text_records(text))
     except ExplorerError:
