@@ -1,11 +1,13 @@
 """`chat` on a set of conversations."""
 
+import shutil
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from explorer.analysis.documents.records import PARQUET_SUFFIXES, Record, read_records
@@ -108,19 +110,17 @@ def _fails(dataset: Dataset, max_tokens: int | None) -> bool:
 
 @contextmanager
 def _fitted_file(args: Namespace) -> Iterator[Callable[[str], object] | None]:
-    """The file takes its name only once it is whole."""
+    """The output is written only once it is whole, so an error leaves an earlier file of that name as it was."""
     if not args.fit:
         yield None
         return
-    path = Path(args.output)
-    partial = path.with_name(f"{path.name}.partial")
-    if path.suffix.lower() in (*COMPRESSIONS, *PARQUET_SUFFIXES):
-        raise ExplorerError(f"The fitted lines are plain JSONL. Name the file {path.name.partition('.')[0]}.jsonl.")
-    try:
-        with fitted_output(args, "set"):
-            with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                yield file.write
-            partial.replace(path)
-    finally:
-        with suppress(OSError):
-            partial.unlink()
+    with fitted_output(args, "set") as path:
+        if path.suffix.lower() in (*COMPRESSIONS, *PARQUET_SUFFIXES):
+            raise ExplorerError(f"The fitted lines are plain JSONL. Name the file {path.name.partition('.')[0]}.jsonl.")
+        # Beside a new output, so that a folder that can't be written is refused before the work.
+        with TemporaryFile(dir=None if path.exists() else path.parent) as lines:
+            yield lambda line: lines.write(line.encode(errors="backslashreplace"))
+            lines.seek(0)
+            # Copied and not renamed, which would replace a link or a device, and lose a file's permissions.
+            with path.open("wb") as file:
+                shutil.copyfileobj(lines, file)

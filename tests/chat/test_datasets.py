@@ -119,6 +119,26 @@ def test_fit_writes_the_lines_that_fit_and_names_the_rest(check, tmp_path):
     assert (tmp_path / "out.jsonl").read_text() == jsonl(RECORDS[0], {"id": 7} | RECORDS[0])
 
 
+def test_fit_touches_no_file_but_its_output_and_writes_through_a_link(check, tmp_path):
+    folder = tmp_path / "out"
+    folder.mkdir()
+    for name in ("fitted.jsonl.partial", "real.jsonl"):
+        (folder / name).write_text("mine")
+    (folder / "fitted.jsonl").symlink_to("real.jsonl")
+    lines = jsonl(*[RECORDS[0]] * 2)
+    check(lines, "--fit", "--max-tokens", 40, "-o", folder / "fitted.jsonl")
+    written = {file.name: file.read_text() for file in folder.iterdir()}
+    assert written == {"fitted.jsonl.partial": "mine", "real.jsonl": lines, "fitted.jsonl": lines}
+
+
+def test_a_fit_that_fails_leaves_an_earlier_output_as_it_was(command, folders, tmp_path):
+    (tmp_path / "set.jsonl").write_text(jsonl(*RECORDS))
+    (tmp_path / "out.jsonl").write_text("earlier")
+    options = ["--template", "{% if %}", "--fit", "--max-tokens", 40, "-o", tmp_path / "out.jsonl"]
+    assert command("chat", tmp_path / "set.jsonl", "-t", folders["bpe"], *options).status == 2
+    assert (tmp_path / "out.jsonl").read_text() == "earlier"
+
+
 def test_children_give_the_same_results_in_order(check, monkeypatch):
     lines = jsonl(*({"messages": turns("a" * number, "the " * (number % 7))} for number in range(40)))
     alone = check(lines)
