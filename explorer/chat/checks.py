@@ -153,6 +153,9 @@ def _control_tokens(prompt: CountedPrompt) -> Iterator[ChatWarning]:
         # An encoding with no template encodes each text as plain text.
         return
     places = prompt.marker_places
+    given = "\0".join([prompt.text[start:end] for start, end, _ in texts])
+    if not any(added[token_id].content in given for token_id in added.keys() & prompt.ids[places].tolist()):
+        return
     found: dict[tuple[str, int], dict[str, int]] = {}
     edges = places.searchsorted([(window.start, window.stop) for window in prompt.tokens_in(texts)]).tolist()
     for (start, end, field), (first, after) in zip(texts, edges, strict=True):

@@ -141,10 +141,11 @@ class CountedPrompt:
         """The tokens that overlap each span of the text."""
         if not spans:
             return []
-        starts, ends = np.array([span[:2] for span in spans], np.int64).T
         token_starts, token_ends = self._token_edges
-        first, after = token_ends.searchsorted(starts, "right"), token_starts.searchsorted(ends)
-        return list(map(slice, first.tolist(), np.where(starts < ends, after, first).tolist()))
+        firsts = token_ends.searchsorted([span[0] for span in spans], "right").tolist()
+        afters = token_starts.searchsorted([span[1] for span in spans]).tolist()
+        found = zip(spans, firsts, afters, strict=True)
+        return [slice(first, after if span[0] < span[1] else first) for span, first, after in found]
 
     @cached_property
     def _token_edges(self) -> Ints:

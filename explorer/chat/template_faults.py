@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from explorer.chat.attribution.survey import TAG
+from explorer.chat.attribution.turns import TAG
 from explorer.chat.conversation import Conversation
 from explorer.chat.rendering.templated import TemplateFormat
 from explorer.core.errors import ExplorerError

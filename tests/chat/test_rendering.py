@@ -269,7 +269,7 @@ def test_what_is_learned_about_a_template_serves_the_next_conversation(tiny_bpe,
         monkeypatch.setattr(template, "render_adapted", lambda *args: calls.append(args) or render(*args))
         prompt = tiny_bpe.chat([message | {"content": "the fox"} for message in TURNS])
         assert (learned(prompt), prompt.warnings) == ("the fox<|im_end|>the fox<|im_end|>", [])
-    assert len(calls) == 3
+    assert len(calls) == 2
 
 
 def test_of_a_prompt_and_completion_only_the_completion_is_learned(tiny_bpe):

@@ -1,16 +1,11 @@
 """A real BERT, against the answers recorded from llama.cpp when it still kept combining marks."""
 
 import json
-import subprocess
-import sys
 import zlib
-from pathlib import Path
-
-import pytest
 
 import explorer
+from tests.support.conformance import conformance_folder
 
-CHECK = Path(__file__).parents[3] / "shared/conformance/check.py"
 #: By place in the suite, the cases with such marks: the CRC-32 of the ids that `upstream.BUILD` gave.
 CHANGED = {
     28: 869973050,
@@ -28,9 +23,8 @@ CHANGED = {
 }
 
 
-@pytest.mark.skipif(not CHECK.exists(), reason="the conformance files are not here")
 def test_only_the_answers_with_combining_marks_have_changed():
-    folder = Path(subprocess.check_output([sys.executable, CHECK, "--where"], text=True).strip())
+    folder = conformance_folder()
     suites = json.loads((folder / "cases.json").read_text(encoding="utf-8"))
     [suite] = [suite for suite in suites if suite["name"] == "bert-bge.gguf"]
     tokenizer = explorer.load(folder / suite["source"])

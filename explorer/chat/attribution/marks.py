@@ -11,6 +11,7 @@ import secrets
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import Any, Literal, NamedTuple
 
@@ -64,10 +65,10 @@ class Span(NamedTuple):
 
 
 class Marks:
-    def __init__(self, conversation: Conversation, tags: Sequence[str]) -> None:
+    def __init__(self, conversation: Conversation, tags: tuple[str, ...]) -> None:
         any_tag = "|".join(map(re.escape, tags))
         self._tags = re.compile(rf"((?:{any_tag})(?:\s*(?:{any_tag}))*)") if tags else None
-        self._tag_texts, self._tag_starts = tags, {tag[0] for tag in tags}
+        self._tag_texts = tags
         self.pieces: list[MarkedText] = []
         self._schemas: dict[Field, Any] = {}
         tools, documents = conversation.tools, conversation.documents
@@ -153,7 +154,7 @@ class Marks:
         return _wrap(len(self.pieces) - 1, piece.text)
 
     def _text(self, text: str, field: Field) -> str:
-        chunks = self._tags.split(text) if self._tags and self._has_tag(text) else [text]
+        chunks = self._tags.split(text) if self._tags and has_tag(text, self._tag_texts) else [text]
         if len(chunks) == 1 or not "".join(chunks[::2]).strip():
             return self._piece(MarkedText(field, text))
         around = ["", *chunks, ""]
@@ -161,10 +162,6 @@ class Marks:
             if chunks[index].strip():
                 chunks[index] = self._piece(MarkedText(field, chunks[index], around[index], around[index + 2]))
         return "".join(chunks)
-
-    def _has_tag(self, text: str) -> bool:
-        """Many times quicker than the pattern, on a text that has none."""
-        return any(map(text.__contains__, self._tag_starts)) and any(tag in text for tag in self._tag_texts)
 
     def _leaves(self, value: Any, field: Field, keys: Sequence[str] | None = None, key: str = "") -> Any:
         """Mark every text in a JSON value, or those under one of `keys`."""
@@ -203,6 +200,19 @@ class Marks:
                 name, arguments = self._leaves(function.get("name"), field), self._all(function["arguments"], field)
                 marked["tool_calls"].append(with_function(call, name=name, arguments=arguments))
         return marked
+
+
+def has_tag(text: str, tags: tuple[str, ...]) -> bool:
+    """Many times quicker than a pattern, on a text that has none."""
+    for first_character in _first_characters(tags):
+        if first_character in text:
+            return any(tag in text for tag in tags)
+    return False
+
+
+@lru_cache(maxsize=16)
+def _first_characters(tags: tuple[str, ...]) -> set[str]:
+    return {tag[0] for tag in tags}
 
 
 def after_marks(marked_text: str) -> str:

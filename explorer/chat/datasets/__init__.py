@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, tee
 
 from explorer.analysis.documents.records import Record
 from explorer.chat.checks import ChatWarning
@@ -73,15 +73,13 @@ def check_dataset(
     # Most lines have the same few warnings, which are then held once.
     known_warnings: dict[Sequence[ChatWarning], Sequence[ChatWarning]] = {}
 
-    def sampled(record: Record) -> Record:
-        if dataset.sample is None and checker.check(record).examples[0].error is None:
+    records, copies = tee(records)
+    for checked, record in zip(_check_all(copies, checker), records, strict=True):
+        if dataset.sample is None and checked.examples[0].error is None:
             dataset.sample = checker.prompts(record.value)[0]
-        return record
-
-    for checked in _check_all(map(sampled, records), checker):
         for example in checked.examples:
             warnings = known_warnings.setdefault(example.warnings, example.warnings)
-            dataset.examples.append(replace(example, warnings=warnings))
+            dataset.examples.append(replace(example, warnings=warnings) if warnings else example)
         dataset.notes |= dict.fromkeys(checked.notes[: max(MOST_NOTES - len(dataset.notes), 0)])
         if write_fitted is None:
             continue

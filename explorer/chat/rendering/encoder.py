@@ -20,7 +20,8 @@ class PromptEncoder:
 
     def encode_text(self, text: str) -> Encoding:
         """What a template wrote."""
-        return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=False)
+        utf8(text)
+        return encoding_of(Source(self.tokenizer, text, split_special_tokens=False), self.tokenizer)
 
     def encode_pieces(self, rendered: Rendered) -> Encoding:
         """What an encoding with no template wrote."""

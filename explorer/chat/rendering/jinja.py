@@ -29,6 +29,8 @@ GIVEN = {"messages", "tools", "documents", "add_generation_prompt", "strftime_no
 DICT_ATTRIBUTES = frozenset(dir(dict))
 LOOP_ATTRIBUTES = frozenset(("index", "index0", "first", "last", "length"))
 TEXT_METHODS = frozenset(("startswith", "endswith", "split", "strip", "lstrip", "rstrip"))
+#: What Jinja adds to a call inside a loop or a block.
+JINJA_KEYWORDS = frozenset(("_loop_vars", "_block_vars"))
 #: A constant such as "</think>" or "/no_think", which a template may look for in a message.
 TAG_LIKE = re.compile(r"[^\w\s'\"\\][^\s\"]{0,20}?[^\W\d_][^\s\"]{1,30}")
 
@@ -94,9 +96,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return super().getattr(obj, attribute)
 
     def call(self, context: jinja2.runtime.Context, function: Any, /, *args: Any, **keywords: Any) -> Any:
+        if function is PublicNamespace:
+            return function(*args, **{name: value for name, value in keywords.items() if name not in JINJA_KEYWORDS})
         is_text_method = type(function) is BuiltinMethodType and type(function.__self__) is str
-        # Inside a loop or a block, Jinja adds keywords of its own.
-        if is_text_method and function.__name__ in TEXT_METHODS and keywords.keys() <= {"_loop_vars", "_block_vars"}:
+        if is_text_method and function.__name__ in TEXT_METHODS and keywords.keys() <= JINJA_KEYWORDS:
             return function(*args)
         return super().call(context, function, *args, **keywords)
 

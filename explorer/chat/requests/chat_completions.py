@@ -24,6 +24,7 @@ SERVER_KEYS = names(
     mirostat_eta mirostat_tau priority provider random_seed repeat_penalty repetition_penalty skip_special_tokens
     stop_token_ids top_k typical_p usage"""
 )
+KNOWN_KEYS = READ_KEYS | FREE_KEYS | SERVER_KEYS | {"images"}
 UNCOUNTED_KEYS: dict[str, tuple[str, UncountedKind]] = {"web_search_options": (HOSTED_TOOL, "tool")}
 
 ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool")} | {"function": "tool"}
@@ -58,7 +59,7 @@ def read_settings(reader: Reader, more_keys: frozenset[str] = frozenset()) -> No
         anthropic.read_settings(reader, {"thinking": body["thinking"]}, base)
     openai_common.read_settings(reader)
     openai_common.read_format(reader, body.get("response_format"), (*base, "response_format"))
-    reader.settings(READ_KEYS | FREE_KEYS | SERVER_KEYS | more_keys | {"images"}, UNCOUNTED_KEYS)
+    reader.settings(KNOWN_KEYS | more_keys if more_keys else KNOWN_KEYS, UNCOUNTED_KEYS)
     used = {image.path for image in reader.images}
     for number in range(len(as_list(body.get("images")))):
         if (*base, "images", number) not in used:
