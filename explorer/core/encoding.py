@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from explorer.core.cached import cached_property
 from explorer.core.engine import Stream
 from explorer.core.offsets.alignment import Spans
+from explorer.core.offsets.arrays import Pairs
 from explorer.core.offsets.tiling import tile
 from explorer.core.vocabulary import KINDS, Bytes, Ints, Kind
 from explorer.core.wording import counted
@@ -185,12 +186,14 @@ class Encoding:
             [values(run.source)[run.window] if run.source else np.full(len(run.ids), inserted) for run in self.runs]
         )
 
-    def _spans(self, values: Callable[[Spans], Ints]) -> Ints:
+    def _spans(self, values: Callable[[Spans], Pairs]) -> Ints:
         parts, position = [], 0
         for run in self.runs:
             parts.append(values(run.source.spans)[run.window].T if run.source else np.full((2, len(run.ids)), position))
             position = parts[-1][1, -1] if len(run.ids) else position
-        return (parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)).T
+        if len(parts) == 1 and parts[0].dtype == np.int64:
+            return parts[0].T
+        return np.concatenate(parts, axis=1, dtype=np.int64).T
 
 
 def _join(arrays: list[NDArray[Any]]) -> NDArray[Any]:

@@ -8,6 +8,7 @@ from explorer.analysis.parting import common_ends
 from explorer.core.encoding import Encoding, Source
 from explorer.core.inputs import Sizing, assemble
 from explorer.core.offsets.alignment import Spans
+from explorer.core.offsets.arrays import Pairs
 from explorer.core.text import utf8
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.vocabulary import Ints
@@ -82,7 +83,7 @@ class Splice:
             self.joined(old.kind_codes, new.kind_codes),
         )
 
-    def _joined_offsets(self, old: Ints, excerpt: Ints, growth: int) -> Ints:
+    def _joined_offsets(self, old: Pairs, excerpt: Pairs, growth: int) -> Ints:
         # As two rows, which is how the aligner stores them.
         pieces = [old[: self.replaced.start].T, excerpt[self.inserted].T, old[self.replaced.stop :].T]
         rows = np.empty((2, sum(piece.shape[1] for piece in pieces)), np.int64)

@@ -18,7 +18,7 @@ import numpy as np
 
 from explorer.core.cached import cached_property
 from explorer.core.engine import Engine
-from explorer.core.offsets.arrays import Offsets
+from explorer.core.offsets.arrays import Offsets, Pairs
 from explorer.core.offsets.character_sizes import CharacterSizes
 from explorer.core.offsets.edited import edited_offsets, find_edits
 from explorer.core.offsets.normalized import normalized_offsets
@@ -33,8 +33,8 @@ from explorer.core.vocabulary import Bytes, Ints, Kind, code_points, edges_of, u
 
 @dataclass(frozen=True)
 class Spans:
-    offsets: Ints
-    byte_offsets: Ints
+    offsets: Pairs
+    byte_offsets: Pairs
     kind_codes: Bytes
 
 

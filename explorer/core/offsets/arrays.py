@@ -5,18 +5,38 @@ from numpy.typing import NDArray
 
 from explorer.core.vocabulary import Bytes, Ints
 
-#: Each token's (start, end) in code points, and in UTF-8 bytes.
-Offsets = tuple[Ints, Ints]
+#: Each token's (start, end). They may be 32-bit, and a view, until an `Encoding` is asked for them.
+Pairs = NDArray[np.signedinteger]
+#: In code points, and in UTF-8 bytes.
+Offsets = tuple[Pairs, Pairs]
 
 
-def pairs(starts: Ints, ends: Ints) -> Ints:
+def pairs(starts: NDArray[np.integer], ends: NDArray[np.integer]) -> Ints:
     # Stored as two rows, which is several times quicker to fill and to search than interleaved pairs.
-    return np.stack([starts, ends]).T
+    return np.array([starts, ends], np.int64).T
+
+
+def running_sum(sizes_by_id: NDArray[np.int32], ids: Ints) -> NDArray[np.int32]:
+    """`edges_of` the tokens' sizes, in half the memory and with no array made on the way."""
+    edges = np.zeros(len(ids) + 1, np.int32)
+    sizes_by_id.take(ids, out=edges[1:], mode="clip")
+    return np.add.accumulate(edges, out=edges, dtype=np.int32)
+
+
+def end_to_end(edges: NDArray[np.int32]) -> NDArray[np.int32]:
+    """The spans between edges, as a read-only view of them.
+
+    >>> end_to_end(np.array([0, 2, 5], np.int32)).tolist()
+    [[0, 2], [2, 5]]
+    """
+    spans: NDArray[np.int32] = np.ndarray((len(edges) - 1, 2), edges.dtype, edges, strides=edges.strides * 2)
+    spans.flags.writeable = False
+    return spans
 
 
 def continues_character(data: Bytes) -> NDArray[np.bool_]:
-    """Which bytes are not the first of a character in UTF-8."""
-    continues: NDArray[np.bool_] = data & 0xC0 == 0x80
+    """Which bytes are not the first of a character in UTF-8: 0x80 to 0xBF, the lowest as signed numbers."""
+    continues: NDArray[np.bool_] = data.view(np.int8) < -0x40
     return continues
 
 

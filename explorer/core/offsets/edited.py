@@ -4,8 +4,9 @@ import unicodedata
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from explorer.core.offsets.arrays import Offsets, continues_character, pairs
+from explorer.core.offsets.arrays import Offsets, continues_character, pairs, running_sum
 from explorer.core.offsets.character_sizes import SPACE, CharacterSizes
 from explorer.core.offsets.clusters import clusters, distinct_texts
 from explorer.core.offsets.token_table import TokenTable
@@ -63,7 +64,7 @@ def edited_offsets(text: str, ids: Ints, table: TokenTable, edits: Edits) -> Off
     """
     data = np.frombuffer(text.encode(), np.uint8)
     growth_before = edges_of(edits.new_sizes - (edits.byte_ends - edits.byte_starts))
-    edges, first_bytes = edges_of(table.sizes.take(ids)), table.first_bytes.take(ids)
+    edges, first_bytes = running_sum(table.sizes, ids), table.first_bytes.take(ids)
     prefix_size = edges[-1] - len(data) - growth_before[-1]
     has_prefix_space = prefix_size == 1 and first_bytes[0] == ord(" ")
     if (prefix_size and not has_prefix_space) or not edits.new_sizes.all():
@@ -73,14 +74,14 @@ def edited_offsets(text: str, ids: Ints, table: TokenTable, edits: Edits) -> Off
     # Shift each boundary between tokens back by the growth of the edits before it.
     first_inside = np.searchsorted(edges, edits.byte_starts + growth_before[:-1], "right")
     first_after = np.searchsorted(edges, edits.byte_ends + growth_before[1:])
-    edges -= np.repeat(growth_before, np.diff(first_after, prepend=0, append=len(edges)))
+    edges -= np.repeat(growth_before.astype(np.int32), np.diff(first_after, prepend=0, append=len(edges)))
     edges[0] = 0
 
     # The tokens on both sides of a boundary inside an edit span all of that edit.
     inside = ranges(first_inside, first_after - first_inside)
     edit_of_inside = np.repeat(np.arange(len(first_inside)), first_after - first_inside)
     edges[inside] = edits.byte_starts[edit_of_inside]
-    byte_offsets = pairs(edges[:-1], edges[1:])
+    byte_offsets = np.stack([edges[:-1], edges[1:]]).T
     byte_offsets[inside - 1, 1] = edits.byte_ends[edit_of_inside]
 
     # Check each token's first byte against the text, unless it is in an edit or is the added space.
@@ -93,7 +94,13 @@ def edited_offsets(text: str, ids: Ints, table: TokenTable, edits: Edits) -> Off
         return None
     if len(data) == len(text):
         return byte_offsets, byte_offsets
-    return _in_characters(byte_offsets, data, found), byte_offsets
+    chars_before = _characters_before(data)
+    char_edges = chars_before.take(edges)
+    offsets = pairs(char_edges[:-1], char_edges[1:])
+    offsets[inside - 1, 1] = chars_before[edits.byte_ends[edit_of_inside]]
+    # A token that starts inside a character starts at that character.
+    offsets[:, 0][(continues_character(found) & (edges[:-1] < len(data))).nonzero()] -= 1
+    return offsets, byte_offsets
 
 
 def _only_changed_form(found: Bytes, wanted: Bytes) -> bool:
@@ -101,10 +108,8 @@ def _only_changed_form(found: Bytes, wanted: Bytes) -> bool:
     return not ((found < 0x80) | (found >> 6 != wanted >> 6)).any()
 
 
-def _in_characters(byte_offsets: Ints, data: Bytes, bytes_at_starts: Bytes) -> Ints:
-    chars_before = np.zeros(len(data) + 1, np.int32)
-    np.cumsum(data & 0xC0 != 0x80, out=chars_before[1:])
-    offsets = chars_before.take(byte_offsets.T).astype(np.int64)
-    # A token that starts inside a character starts at that character.
-    offsets[0] -= continues_character(bytes_at_starts) & (byte_offsets[:, 0] < len(data))
-    return offsets.T
+def _characters_before(data: Bytes) -> NDArray[np.int32]:
+    """For each byte, and for the end: how many characters start before it."""
+    counts = np.empty(len(data) + 1, np.int32)
+    counts[0], counts[1:] = 0, ~continues_character(data)
+    return np.add.accumulate(counts, out=counts, dtype=np.int32)
