@@ -87,6 +87,7 @@ def test_a_text_cut_for_the_cores_gets_the_same_ids(request, monkeypatch, name, 
     engine, samples = PipelineEngine(spec), texts([*FRAGMENTS, "a b", " the ", "x"], 100)
     wanted = [engine.encode(text).tolist() for text in samples]
     monkeypatch.setattr(cutting, "PART_CHARS", 1)
+    monkeypatch.setattr(pipeline, "LONG_TEXT", 1)
     assert engine.can_cut_at_spaces and [engine.encode(text).tolist() for text in samples] == wanted
     assert not PipelineEngine(spec.with_added_tokens([AddedToken("the fox")])).can_cut_at_spaces
 

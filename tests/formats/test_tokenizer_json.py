@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 import explorer
 from explorer.core.added_token import AddedToken
+from explorer.core.backend import cutting
 from explorer.core.backend.driver import compile_spec
 from explorer.core.backend.pipeline import LONG_TEXT
-from explorer.core.backend.steps import byte_level_step, replace_step, sequence, split_step
+from explorer.core.backend.steps import byte_level_step, metaspace_step, replace_step, sequence, split_step
 from explorer.core.vocabulary import BYTE_ALPHABET
 from explorer.formats.tiktoken.split_patterns import LLAMA3, TEKKEN
 from tests.support import older, tiny
@@ -213,25 +214,57 @@ def test_llamas_pattern_is_corrected_only_on_tekkens_vocabulary(load, first_byte
     assert any("Tekken" in note for note in tokenizer.info.notes) == corrected
 
 
+#: The ways in which files turn spaces into ▁.
+MARKINGS = {
+    "Llama 2": {},
+    "Gemma": {"normalizer": cutting.MARK_SPACES, "pre_tokenizer": split_step(" ", "MergedWithPrevious", literal=True)},
+    **{each: {"normalizer": None, "pre_tokenizer": metaspace_step("▁", each)} for each in ("first", "always", "never")},
+}
+
+
 @pytest.mark.parametrize(
     ("merges", "settings"),
     [
         ([], {}),
         ([["!", "▁"], ["!▁", "a"]], {}),
         ([["<0x0A>", "▁"]], {}),
+        ([["e", "▁"]], {}),
         ([["<unk>", "▁"]], {"byte_fallback": False}),
         ([], {"byte_fallback": False, "unk_token": None}),
         ([], {"ignore_merges": True}),
     ],
-    ids=["plain", "a space inside", "a byte merges", "unknown merges", "characters dropped", "whole words"],
+    ids=[
+        "plain",
+        "a space inside",
+        "a byte merges",
+        "a letter merges",
+        "unknown merges",
+        "characters dropped",
+        "whole words",
+    ],
 )
-@pytest.mark.parametrize("pre_tokenizer", [None, split_step(" ", "MergedWithPrevious", literal=True)])
-def test_a_long_text_with_no_word_split_gets_the_ids_of_the_whole(load, merges, settings, pre_tokenizer):
-    spec = tiny.fallback_bpe() | {"pre_tokenizer": pre_tokenizer}
+@pytest.mark.parametrize("marking", MARKINGS)
+def test_a_long_text_with_no_word_split_gets_the_ids_of_the_whole(load, monkeypatch, merges, settings, marking):
+    spec = tiny.fallback_bpe() | MARKINGS[marking]
     model = spec["model"] | settings
     model["merges"] = merges + model["merges"]
     model["vocab"] = tiny.numbered([*model["vocab"], *map("".join, merges), "▁a"])
     engine = load(spec | {"model": model}).engine
-    text = "".join(random.Random(0).choices(FRAGMENTS, k=LONG_TEXT))
+    assert_cut_text_has_the_ids_of_the_whole(engine, monkeypatch)
+    if not merges and not settings:
+        assert len(engine._parts("the fox " * LONG_TEXT)) > 1
+
+
+@pytest.mark.parametrize("content", ["fox", "e f", "e▁f", " the", " ", "▁", "<m>", "\n"])
+@pytest.mark.parametrize("flags", [{"normalized": False}, {"normalized": True}, {"lstrip": True, "rstrip": True}])
+@pytest.mark.parametrize("marking", MARKINGS)
+def test_a_long_text_is_not_cut_at_an_added_token(load, monkeypatch, content, flags, marking):
+    engine = load(tiny.fallback_bpe() | MARKINGS[marking]).engine.with_added_tokens([AddedToken(content, **flags)])
+    assert_cut_text_has_the_ids_of_the_whole(engine, monkeypatch)
+
+
+def assert_cut_text_has_the_ids_of_the_whole(engine, monkeypatch):
+    monkeypatch.setattr(cutting, "WORD_CHARS", 7)
+    text = "".join(random.Random(0).choices([*FRAGMENTS, "<m>", "the fox", "z a"], k=LONG_TEXT))[:LONG_TEXT]
     whole = compile_spec(engine.spec()).encode(text).tolist()
-    assert engine.encode(text).tolist() == engine.encode_batch([text])[0].tolist() == whole
+    assert engine.encode(text).tolist() == engine.encode_batch(["a", text])[1].tolist() == whole

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,6 @@ from explorer.core.backend.compiled import CompiledPipeline
 from explorer.core.backend.driver import LIBRARY, compile_spec
 from explorer.core.backend.spec import Model, Spec
 from explorer.core.backend.steps import Step
-from explorer.core.backend.word_split import harmless_split
 from explorer.core.cached import cached_property
 from explorer.core.engine import Engine, Stream
 from explorer.core.vocabulary import (
@@ -28,9 +28,9 @@ from explorer.core.vocabulary import (
     utf8_widths,
 )
 
-#: Compiling takes as long for each token of a vocabulary as `_by_words` saves on this many characters.
-CHARACTERS_PER_COMPILED_TOKEN = 25
-#: On shorter texts it saves nothing, and a keystroke shouldn't wait for it.
+#: Reading a vocabulary takes as long for each token as cutting a text that is one word saves on this many characters.
+CHARACTERS_PER_READ_TOKEN = 5
+#: On shorter texts that saves little, and a keystroke shouldn't wait for the vocabulary.
 LONG_TEXT = 20_000
 
 
@@ -44,17 +44,33 @@ class PipelineEngine(Engine):
         ids = self._compiled.added_ids
         numbered = {ids[token.content]: token for token in spec.added_tokens if token.content in ids}
         self.added_tokens = dict(sorted(numbered.items()))
-        self._characters_to_go = CHARACTERS_PER_COMPILED_TOKEN * self._compiled.size
+        self._characters_to_go = CHARACTERS_PER_READ_TOKEN * self._compiled.size
 
     @cached_property
     def _compiled(self) -> CompiledPipeline:
         return compile_spec(self._spec)
 
     def encode(self, text: str, *, split_special_tokens: bool = False) -> Ints:
-        if len(text) > 2 * cutting.PART_CHARS and self.can_cut_at_spaces:
-            parts = cutting.parts(text, cutting.PART_CHARS)
+        if len(parts := self._parts(text)) > 1:
             return np.concatenate(self._compiled.encode_batch(parts, split_special_tokens))
-        return self._compiled_for([text]).encode(text, split_special_tokens)
+        return self._compiled.encode(text, split_special_tokens)
+
+    def _parts(self, text: str) -> list[str]:
+        """Texts whose ids, end to end, are this one's, and that are quicker to encode."""
+        if len(text) < LONG_TEXT:
+            return [text]
+        if self.can_cut_at_spaces:
+            return cutting.parts(text, cutting.PART_CHARS)
+        self._characters_to_go -= len(text)
+        if (self._characters_to_go <= 0 or "vocabulary" in vars(self)) and self._can_cut_its_one_word:
+            # A Prepend puts the space back.
+            prepends = any(step["type"] == "Prepend" for step in self._spec.normalizer)
+            return cutting.parts(text, cutting.WORD_CHARS, keep_spaces=not prepends)
+        return [text]
+
+    @cached_property
+    def _can_cut_its_one_word(self) -> bool:
+        return cutting.takes_text_as_one_word(self._spec) and cutting.no_token_crosses_spaces(self.vocabulary)
 
     @cached_property
     def can_cut_at_spaces(self) -> bool:
@@ -64,7 +80,11 @@ class PipelineEngine(Engine):
         return Normalizer(self._spec.normalizer)("a b") == "a b"
 
     def encode_batch(self, texts: Sequence[str], *, split_special_tokens: bool = False) -> list[Ints]:
-        return self._compiled_for(texts).encode_batch(texts, split_special_tokens)
+        if max(map(len, texts), default=0) < LONG_TEXT:
+            return self._compiled.encode_batch(texts, split_special_tokens)
+        cut = list(map(self._parts, texts))
+        encoded = iter(self._compiled.encode_batch(list(chain.from_iterable(cut)), split_special_tokens))
+        return [np.concatenate(list(islice(encoded, len(parts)))) for parts in cut]
 
     def encode_plain(self, text: str) -> Ints:
         ids = self.encode(text, split_special_tokens=True)
@@ -76,30 +96,8 @@ class PipelineEngine(Engine):
     def _without_added_tokens(self) -> Engine:
         return self._like(replace(self._spec, added_tokens=()))
 
-    def _compiled_for(self, texts: Sequence[str]) -> CompiledPipeline:
-        """Both give the same ids. The second is compiled once long texts would have paid for it."""
-        if "_by_words" in vars(self):
-            return self._by_words
-        self._characters_to_go -= (long := sum(length for length in map(len, texts) if length >= LONG_TEXT))
-        return self._by_words if long and self._characters_to_go <= 0 else self._compiled
-
-    @cached_property
-    def _by_words(self) -> CompiledPipeline:
-        """Llama 2 and its kin give BPE the whole text as one word. Cut where no token can cross, it is much quicker."""
-        spec = self._spec
-        # Gemma splits on the spaces that it has just replaced.
-        is_whole = all(
-            step["type"] == "Metaspace" or step.get("pattern") == {"String": " "} for step in spec.word_steps
-        )
-        can_split = self.algorithm == "BPE" and is_whole and not spec.model.settings.get("ignore_merges")
-        if can_split and (split := harmless_split(self.vocabulary)):
-            return compile_spec(replace(spec, pre_tokenizer=(*spec.pre_tokenizer, split)))
-        return self._compiled
-
     def prepare(self) -> None:
-        # A large vocabulary is not worth keeping twice for texts that may never come.
-        if self._characters_to_go <= limits.MB:
-            _ = self._by_words
+        _ = self._can_cut_its_one_word
 
     def decode(self, ids: Ints) -> str:
         text = self._compiled.decode(ids.tolist())

@@ -1,14 +1,8 @@
 """Where text can be cut into words without changing what a SentencePiece-style BPE makes of it."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
-from explorer.core.backend.steps import (
-    RustRegex,
-    Step,
-    split_step,
-)
-from explorer.core.vocabulary import BYTE_TOKEN, Notation, Vocabulary
+from explorer.core.backend.steps import RustRegex, Step, split_step
 
 MARK = "▁"
 
@@ -36,17 +30,3 @@ def word_split(space: str, before_spaces: str) -> Step:
     """Cuts before each run of spaces, except after a character of `before_spaces`."""
     word = f"(?:[{literal(before_spaces)}]{space}*|[^{space}])+" if before_spaces else f"[^{space}]+"
     return split_step(RustRegex(f"{space}*{word}|{space}+"))
-
-
-def harmless_split(vocabulary: Vocabulary) -> Step | None:
-    """The `word_split` that no merge of this vocabulary can cross, if it has one."""
-    # With no unknown token a character is dropped, which joins the spaces on its two sides.
-    if replace(vocabulary.notation, byte_fallback=False) != Notation(space_mark=MARK) or vocabulary.unknown_id is None:
-        return None
-    unknown = vocabulary.spellings[vocabulary.unknown_id] or ""
-    spelled = enumerate(vocabulary.spellings)
-    tokens = [token for token_id, token in spelled if token and MARK in token and token_id not in vocabulary.added]
-    # A merge that takes in a byte or the unknown token isn't spelled like the text that it covers.
-    if MARK not in tokens or any(unknown in token or BYTE_TOKEN.search(token) for token in tokens):
-        return None
-    return word_split(MARK, found_before_spaces(tokens, MARK))
