@@ -173,11 +173,12 @@ def ranked(counts: Iterable[TextCount]) -> list[TextCount]:
 def _lost(encoding: Encoding, text: str, is_unknown: NDArray[np.bool_]) -> int:
     starts, ends = encoding.offsets[~is_unknown].T if is_unknown.any() else encoding.offsets.T
     # What lies between one known token and the next was dropped, or is unknown.
-    gap_starts, gap_ends = np.append(0, ends), np.append(starts, len(text))
-    gaps = np.flatnonzero(gap_starts < gap_ends)
-    if not len(gaps):
+    gaps = np.flatnonzero(ends[:-1] < starts[1:])
+    gap_starts = np.concatenate([[0], ends[gaps], ends[-1:]])
+    gap_ends = np.concatenate([starts[:1], starts[gaps + 1], [len(text)]])
+    places = ranges(gap_starts, gap_ends - gap_starts)
+    if not len(places):
         return 0
-    places = ranges(gap_starts[gaps], gap_ends[gaps] - gap_starts[gaps])
     codes, times = np.unique(code_points(text)[places], return_counts=True)
     return sum(count for code, count in zip(codes.tolist(), times.tolist(), strict=True) if not chr(code).isspace())
 
@@ -196,47 +197,54 @@ def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return values
 
 
-class Boundaries(NamedTuple):
-    """Each boundary between a text's tokens: the token after it, and the first and last character it could be at.
-
-    Those two differ where text was dropped. One side's boundaries never touch each other.
-    """
-
-    tokens: Ints
-    earliest: Ints
-    latest: Ints
-
-
 def _shared_edges(a: Encoding, b: Encoding, length: int) -> tuple[Ints, Ints]:
-    a_shared, b_shared = _meeting(_boundaries(a, length), _boundaries(b, length), length)
-    a_edges = np.concatenate([[0], a_shared, [_body(a).stop, len(a)]])
-    b_edges = np.concatenate([[0], b_shared, [_body(b).stop, len(b)]])
-    # A stretch in which neither side has a token is none.
-    is_new = np.diff(a_edges + b_edges, prepend=-1) > 0
-    return a_edges[is_new], b_edges[is_new]
+    a_shared, b_shared = _meeting(_Boundaries(a, length), _Boundaries(b, length))
+    # Inserted tokens are stretches of their own, where either side has any.
+    before = [] if len(a_shared) and a_shared[0] == b_shared[0] == 0 else [(0, 0)]
+    last = (a_shared[-1], b_shared[-1]) if len(a_shared) else (0, 0)
+    after = list(dict.fromkeys([last, (_body(a).stop, _body(b).stop), (len(a), len(b))]))[1:]
+    (a_before, b_before), (a_after, b_after) = (np.array(ends, np.int64).reshape(-1, 2).T for ends in (before, after))
+    return np.concatenate([a_before, a_shared, a_after]), np.concatenate([b_before, b_shared, b_after])
 
 
-def _meeting(a: Boundaries, b: Boundaries, length: int) -> tuple[Ints, Ints]:
+class _Boundaries:
+    """The places before each of a text's tokens, and after the last."""
+
+    def __init__(self, encoding: Encoding, length: int) -> None:
+        body = _body(encoding)
+        self.first_token, self.length = body.start, length
+        self._starts, self._ends = starts, ends = encoding.offsets[body].T
+        #: Which are boundaries: not inside a character, nor after a token that spans nothing, as a lone `▁` may.
+        self.is_boundary = np.append(True, starts < ends)
+        self.is_boundary[1:-1] &= ends[:-1] <= starts[1:]
+        covers_ends = len(starts) > 0 and starts[0] == 0 and ends[-1] == length
+        self.drops_text = not covers_ends or bool((ends[:-1] < starts[1:]).any())
+
+    def characters(self) -> Ints:
+        """Where each is, if no text is dropped. A place that is no boundary is put past the text's end."""
+        at = np.append(self._starts, self.length)
+        at[np.flatnonzero(~self.is_boundary)] = self.length + 1
+        return at
+
+    def extents(self) -> tuple[Ints, Ints, Ints]:
+        """Of each boundary: the token after it, and the first and last character it could be at. No two touch."""
+        at = np.flatnonzero(self.is_boundary)
+        return at + self.first_token, np.append(0, self._ends)[at], np.append(self._starts, self.length)[at]
+
+
+def _meeting(a: _Boundaries, b: _Boundaries) -> tuple[Ints, Ints]:
     """The token after each boundary that both sides could have at one character, for A and for B."""
-    if np.array_equal(a.earliest, a.latest) and np.array_equal(b.earliest, b.latest):
-        # With no text dropped, marking the characters is twice as quick as searching.
-        in_a, in_b = np.zeros((2, length + 1), bool)
-        in_a[a.earliest] = in_b[b.earliest] = True
-        return a.tokens[in_b[a.earliest]], b.tokens[in_a[b.earliest]]
-    first_met = np.searchsorted(b.latest, a.earliest)
-    met_count = np.searchsorted(b.earliest, a.latest, "right") - first_met
-    return np.repeat(a.tokens, met_count), b.tokens[ranges(first_met, met_count)]
-
-
-def _boundaries(encoding: Encoding, length: int) -> Boundaries:
-    """A token that spans nothing, as a lone `▁` may, goes with the next one."""
-    body = _body(encoding)
-    starts, ends = encoding.offsets[body].T
-    before, after = np.append(0, ends), np.append(starts, length)
-    is_between_characters = before <= after
-    follows_a_span = np.append(True, starts < ends)
-    at = np.flatnonzero(is_between_characters & follows_a_span)
-    return Boundaries(at + body.start, before[at], after[at])
+    if not a.drops_text and not b.drops_text:
+        # Marking the characters is several times quicker than searching.
+        a_at, b_at = a.characters(), b.characters()
+        in_a, in_b = np.zeros((2, a.length + 2), bool)
+        in_a[a_at] = in_b[b_at] = True
+        in_a[-1] = in_b[-1] = False
+        return np.flatnonzero(in_b.take(a_at)) + a.first_token, np.flatnonzero(in_a.take(b_at)) + b.first_token
+    (a_tokens, a_earliest, a_latest), (b_tokens, b_earliest, b_latest) = a.extents(), b.extents()
+    first_met = np.searchsorted(b_latest, a_earliest)
+    met_count = np.searchsorted(b_earliest, a_latest, "right") - first_met
+    return np.repeat(a_tokens, met_count), b_tokens[ranges(first_met, met_count)]
 
 
 def _body(encoding: Encoding) -> slice:

@@ -64,10 +64,11 @@ class Source:
         """The bytes of the text that tokens `start:end` each span."""
         spans = self.spans.byte_offsets[start:end].tolist()
         pieces = [0] * len(spans) if isinstance(self.text, str) else self.word_numbers[start:end].tolist()
-        return [self._data[piece][first:last] for piece, (first, last) in zip(pieces, spans, strict=True)]
+        return [self.data[piece][first:last] for piece, (first, last) in zip(pieces, spans, strict=True)]
 
     @cached_property
-    def _data(self) -> list[bytes]:
+    def data(self) -> list[bytes]:
+        """The text, or each word, in UTF-8."""
         return [text.encode() for text, _ in self._pieces]
 
 

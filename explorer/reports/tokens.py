@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -159,7 +159,6 @@ def encoding_table(
     def text_cell(raw: bytes) -> bytes:
         return escape(visible(raw)).encode()
 
-    utf8_of = cache(str.encode)
     spellers = {name: speller(read) for name, read in _readers(windows[0]).items()}
     names = list(_stored_columns(*_excerpt(windows[0], slice(0, 0)), model_input=model_input))
     if len(windows) > 1:
@@ -173,7 +172,7 @@ def encoding_table(
             stored = _stored_columns(excerpt, inside, model_input=model_input)
             stored["index"] = np.arange(batch.start, batch.stop)
             spelled = {name: spellers[name].each(stored[name]) for name in stored.keys() & spellers.keys()}
-            for at, raw in _altered(excerpt, inside, utf8_of):
+            for at, raw in _altered(excerpt, inside):
                 spelled["text"][at] = text_cell(raw)
             columns: dict[str, bulk.Part] = {**stored, **spelled, "window": b"%d" % number}
             parts = [part for name in names for part in (columns[name], separator.encode())]
@@ -181,7 +180,7 @@ def encoding_table(
         done += len(window)
 
 
-def _altered(encoding: Encoding, batch: slice, utf8_of: Callable[[str], bytes]) -> Iterable[tuple[int, bytes]]:
+def _altered(encoding: Encoding, batch: slice) -> Iterable[tuple[int, bytes]]:
     """The tokens of a batch whose text may not be what the vocabulary has, such as "The" for `the`, with that text."""
     run_start = 0
     for run in encoding.runs:
@@ -191,7 +190,7 @@ def _altered(encoding: Encoding, batch: slice, utf8_of: Callable[[str], bytes]) 
     if run_start > batch.start or not run.source or not isinstance(run.source.text, str):
         return enumerate(token_bytes(encoding, batch))
     vocabulary, entries = encoding.tokenizer.vocabulary, encoding.entries[batch]
-    data, (starts, ends) = utf8_of(run.source.text), encoding.byte_offsets[batch].T
+    [data], (starts, ends) = run.source.data, encoding.byte_offsets[batch].T
     is_altered = ends - starts != vocabulary.sizes[entries]
     sizes = np.where(is_altered, 0, ends - starts)
     in_text = np.frombuffer(data, np.uint8)[ranges(starts, sizes)]

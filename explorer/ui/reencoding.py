@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from explorer.analysis.parting import common_ends
+from explorer.core import limits
 from explorer.core.encoding import Encoding, Source
+from explorer.core.errors import ExplorerError
 from explorer.core.inputs import Sizing, assemble
 from explorer.core.offsets.alignment import Spans
 from explorer.core.offsets.arrays import Pairs
@@ -34,7 +36,6 @@ class Reencoder:
         self._is_local = _edits_stay_local(tokenizer)
 
     def encode(self, text: str) -> Encoding:
-        utf8(text)
         source = None
         if self._last and self._is_local and len(text) >= SHORTEST:
             source = self._edited(*self._last, text)
@@ -43,6 +44,8 @@ class Reencoder:
         return assemble(self._tokenizer, [[source]], UNCUT, add_special_tokens=self._add)[0]
 
     def _source(self, text: str, ids: Ints | None = None) -> Source:
+        if ids is None:
+            utf8(text)
         return Source(self._tokenizer, text, split_special_tokens=self._split, ids=ids)
 
     def _edited(self, old_text: str, old: Source, text: str) -> Source | None:
@@ -51,13 +54,20 @@ class Reencoder:
         start, left_after = max(same_start - MARGIN, 0), max(same_end - MARGIN, 0)
         if start + left_after < max(len(old_text), len(text)) // 2:
             return None
-        before = self._source(old_text[start : len(old_text) - left_after])
-        after = self._source(text[start : len(text) - left_after])
+        try:
+            before = self._source(old_text[start : len(old_text) - left_after])
+            after = self._source(text[start : len(text) - left_after])
+        except ExplorerError:
+            # The whole text's error gives the right place.
+            return None
         splice = _find_splice(old, before, after, start, is_at_end=left_after == 0)
         if splice is None:
             return None
+        [old_data], [before_data], [after_data] = old.data, before.data, after.data
+        data = b"".join([old_data[: splice.byte_start], after_data, old_data[splice.byte_start + len(before_data) :]])
+        limits.TEXT.check(len(data))
         source = self._source(text, splice.joined(old.ids, after.ids))
-        source.spans = splice.joined_spans(old.spans, before, after)
+        source.spans, source.data = splice.joined_spans(old.spans, before, after), [data]
         return source
 
 
@@ -83,10 +93,10 @@ class Splice:
             self.joined(old.kind_codes, new.kind_codes),
         )
 
-    def _joined_offsets(self, old: Pairs, excerpt: Pairs, growth: int) -> Ints:
+    def _joined_offsets(self, old: Pairs, excerpt: Pairs, growth: int) -> Pairs:
         # As two rows, which is how the aligner stores them.
         pieces = [old[: self.replaced.start].T, excerpt[self.inserted].T, old[self.replaced.stop :].T]
-        rows = np.empty((2, sum(piece.shape[1] for piece in pieces)), np.int64)
+        rows = np.empty((2, sum(piece.shape[1] for piece in pieces)), np.int32)
         np.concatenate(pieces, axis=1, out=rows)
         rows[:, pieces[0].shape[1] + pieces[1].shape[1] :] += growth
         return rows.T

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import explorer
 from explorer.core.encoding import Source
+from explorer.reports.tokens import token_bytes
 from explorer.ui import reencoding
 from explorer.ui.reencoding import Reencoder
 from tests.support import tiny
@@ -34,6 +35,7 @@ def tokenizer(request, folders):
 def assert_same(encoding, whole):
     for name in ("ids", "offsets", "byte_offsets", "kind_codes"):
         assert np.array_equal(getattr(encoding, name), getattr(whole, name)), name
+    assert token_bytes(encoding) == token_bytes(whole)
 
 
 @given(text=TEXTS, edits=EDITS, split=st.booleans())

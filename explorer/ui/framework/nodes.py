@@ -129,7 +129,8 @@ def notice(*children: Child, tone: str = "quiet") -> Node:
 def progress(job: Job[Any], label: str, *, cancel: str | None = None) -> Node:
     """A running job's bar. `cancel` is the job's name, to offer a Cancel button."""
     bar = h("progress", value=job.fraction, aria_label=label)
-    return row(bar, h("span.quiet", job.message or label), cancel is not None and button("Cancel", cancel_job, cancel))
+    canceller = cancel is not None and button("Cancel", cancel_job, cancel)
+    return h(".row.progress", bar, h("span.quiet", job.message or label), canceller)
 
 
 def attempt(content: Callable[[], Child]) -> Child:

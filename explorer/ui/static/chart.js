@@ -2,6 +2,7 @@
 
 import * as store from "./store.js";
 
+const PAUSE_MS = 300;
 let plotly;
 
 function loadPlotly() {
@@ -27,7 +28,7 @@ export class Chart {
     this.host.style.height = `${props.layout.height ?? 260}px`;
     // Drawing is slow, so it waits for a pause in typing.
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.draw(), this.drawn ? 120 : 0);
+    this.timer = setTimeout(() => this.draw(), this.drawn ? PAUSE_MS : 0);
   }
 
   async draw() {

@@ -15,6 +15,16 @@ for (const name of CSS.highlights ? ["hover", "selected", "found"] : []) {
   CSS.highlights.set(`token-${name}`, (highlights[name] = new Highlight()));
 }
 
+// Many times quicker than joining all of a long document's lines again.
+function applied(changes, text) {
+  let [result, position] = ["", 0];
+  changes.iterChanges((from, to, _from, _to, inserted) => {
+    result += text.slice(position, from) + inserted.toString();
+    position = to;
+  });
+  return result + text.slice(position);
+}
+
 export class Editor {
   marks = {};
   ranges = {};
@@ -71,11 +81,11 @@ export class Editor {
     this.taking = false;
   }
 
-  changed({ docChanged, selectionSet, viewportChanged, state }) {
+  changed({ changes, docChanged, selectionSet, viewportChanged, state }) {
     if (docChanged) this.marks = {};
     if (docChanged || viewportChanged) this.paint();
     if (this.taking) return;
-    if (docChanged) store.set(this.props.field, (this.text = state.doc.toString()));
+    if (docChanged) store.set(this.props.field, (this.text = applied(changes, this.text)));
     const { from, to } = state.selection.main;
     if (this.props.caret && (docChanged || selectionSet)) store.set(this.props.caret, (this.caret = [from, to]));
   }

@@ -12,6 +12,9 @@ from explorer.ui.reencoding import Reencoder
 T = TypeVar("T")
 #: The most characters that a slow tokenizer is given while the page waits.
 SLOW_TEXT = 50_000
+#: In a text with more characters than this, what is not in view at once waits until the typing pauses.
+LONG_TEXT = 50_000
+PAUSE_SECONDS = 0.4
 
 
 class Tokenizing(Loading):

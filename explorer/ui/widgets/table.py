@@ -66,7 +66,8 @@ def table(
     )
     headings = (_sortable_heading(name, column, order) if column.sort else _heading(column) for column in columns)
     # A new key for each page, so that it starts at its top.
-    return [_frame(headings, rows, key=f"{name} {start}", **attributes), _pager(name, start, len(items), page_size)]
+    frame = _frame(headings, rows, key=f"{name} {start}", data_choosable=bool(click or is_current), **attributes)
+    return [frame, _pager(name, start, len(items), page_size)]
 
 
 def report_table(page: Page, name: str, block: Table, **options: Any) -> Child:

@@ -78,7 +78,7 @@ def render(page: Page) -> Child:
     return h(
         ".stack.chat",
         h(
-            ".stack.screen",
+            ".stack.screen.above-sections" if opened else ".stack.screen",
             row(
                 _line(page, prompt),
                 _counts(page, prompt),

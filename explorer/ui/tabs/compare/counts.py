@@ -9,16 +9,13 @@ from explorer.core.wording import counted
 from explorer.manager.jobs import Job
 from explorer.ui.framework.nodes import Child, button, chart, chart_text, h, notice, progress, row
 from explorer.ui.framework.page import Field, Page, action
-from explorer.ui.tabs.tokenizing import encode_options
+from explorer.ui.tabs.tokenizing import LONG_TEXT, PAUSE_SECONDS, encode_options
 from explorer.ui.widgets import picker
 
 #: The sources in the chart. As a field, they outlast the session.
 FIELDS = {"compare_charted": Field([], is_source=True)}
 MOST_CHARTED = 12
 LONGEST_NAME = 28
-#: A text with more characters than this is counted by the other tokenizers only when the typing pauses.
-LONG_TEXT = 50_000
-PAUSE_SECONDS = 0.4
 
 
 @dataclass

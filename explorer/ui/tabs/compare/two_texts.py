@@ -51,7 +51,7 @@ def inputs(page: Page) -> Child:
         return previewed.banner()
     both_requests = _are_requests(page)
     return [
-        h(".columns.sides", (_editor(page, title, field) for title, field in SIDES.items()), key="editors"),
+        h(".columns.sides.editors", (_editor(page, title, field) for title, field in SIDES.items()), key="editors"),
         both_requests and checkbox("Compare the JSON itself, not the rendered prompts", "compare_plain", key="plain"),
     ]
 

@@ -11,15 +11,15 @@ from explorer.analysis.id_lists import IdList
 from explorer.analysis.parting import parting
 from explorer.core.encoding import Encoding
 from explorer.core.vocabulary import Ints
-from explorer.reports.compare import comparison_summary, costliest_table, losses_report, parting_report, token_pieces
+from explorer.reports.compare import losses_report, parting_report, token_pieces
 from explorer.ui.framework.nodes import Child, attempt, call, h, row, spacer, stat, toggle
 from explorer.ui.framework.page import Field, Page, action
-from explorer.ui.tabs.compare import counts, panes
+from explorer.ui.tabs.compare import costliest, counts, panes
 from explorer.ui.tabs.explore import model_inputs
 from explorer.ui.tabs.tokenizing import encoder, tokenized
 from explorer.ui.widgets import id_list, picker
 from explorer.ui.widgets.report import report
-from explorer.ui.widgets.table import cell, report_table
+from explorer.ui.widgets.table import cell
 from explorer.ui.widgets.token_view import TokenView, token_details
 from explorer.ui.widgets.utf16 import Utf16
 
@@ -59,7 +59,7 @@ def result(page: Page) -> Child:
         bool(losses) and h("", report(losses), key="losses", id="compare-losses"),
         h(".columns.sides", _panes(page, comparison, stretch), key="panes"),
         h(".columns", _described(comparison, stretch), token_details(), key="details"),
-        h(".columns", _costliest(page, comparison), counts.card(page, comparison), key="below"),
+        h(".columns", costliest.card(page, comparison, choose), counts.card(page, comparison), key="below"),
     ]
 
 
@@ -163,17 +163,6 @@ def _described(comparison: Comparison, stretch: Stretch | None) -> Child:
         ),
         id="stretch",
     )
-
-
-def _costliest(page: Page, comparison: Comparison) -> Child:
-    costs = page.memo("compare costliest", comparison, comparison.costliest)
-    content: Child = h("p.quiet", comparison_summary(comparison))
-    if costs:
-        block = costliest_table(comparison, costs)
-        content = report_table(
-            page, "costliest", block, key=comparison, click=lambda at: call(choose, costs[at].stretch.index)
-        )
-    return h(".card", h("h2", "Differences that cost the most"), content, id="costliest")
 
 
 def _pasted_ids(page: Page, comparison: Comparison) -> Child:
