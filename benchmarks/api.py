@@ -1,12 +1,14 @@
 """The API, against the same answer from a plain Gradio function."""
 
 from contextlib import closing
+from pathlib import Path
 
 import gradio as gr
 import httpx
 from gradio_client import Client
 
 import explorer
+from benchmarks import page
 from benchmarks.harness import MB, header, milliseconds, sample, show
 from explorer.manager import Manager
 from explorer.reports.bulk import as_lists
@@ -43,6 +45,20 @@ def measure(name, size, http, ours, peer):
         show(f"`{name}` of {size} by {way}", milliseconds(call, repeats), "`gr.api`, same library", theirs, "")
 
 
+def peak_memory():
+    """Of a server of its own, on Linux, before and after `tokenize` by HTTP on a text just under the limit."""
+    text = sample("mixed", 7 * MB)
+    with page.ours() as (url, process), httpx.Client(base_url=url, timeout=120) as http:
+
+        def peak_after(text):
+            count = http.post("api/tokenize", json={"text": text}).raise_for_status().json()["count"]
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            return count, int(status.split("VmHWM:")[1].split()[0]) * 1024 / MB
+
+        (_, before), (count, after) = peak_after(sample("mixed", 50_000)), peak_after(text)
+    print(f"\n`tokenize` of {count:,} tokens takes the server's peak from {before:.0f} MB to {after:.0f} MB.")
+
+
 def main():
     server, blocks = launch(Manager(), host="127.0.0.1"), plain_gradio(explorer.load(SOURCE))
     ours, peer = (Client(url, verbose=False, analytics_enabled=False) for url in (server.url, blocks.local_url))
@@ -56,3 +72,4 @@ def main():
 
 if __name__ == "__main__":
     main()
+    peak_memory()

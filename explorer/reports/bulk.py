@@ -16,8 +16,8 @@ BATCH = 16_384
 #: Never a byte of UTF-8, so it can fill a number to its column's width and be deleted afterwards.
 FILLER = b"\xff"
 
-#: The same bytes in every row; a number from 0 up for each row; or a string of bytes for each row.
-Part = bytes | Ints | list[bytes]
+#: The same bytes in every row; or for each row a number from 0 up, a row of `filled`, or a string of bytes.
+Part = bytes | Ints | Bytes | list[bytes]
 
 
 def batches(count: int) -> Iterator[slice]:
@@ -36,18 +36,26 @@ def rows(parts: Sequence[Part]) -> bytes:
     columns = []
     for part in parts:
         if isinstance(part, np.ndarray):
-            columns.append(_digits(part))
+            columns.append(part if part.ndim == 2 else _digits(part))
         else:
             constant = b"%b" if isinstance(part, list) else part.replace(b"%", b"%%")
             columns.append(np.broadcast_to(np.frombuffer(constant, np.uint8), (count, len(constant))))
     template = np.concatenate(columns, axis=1).tobytes().translate(None, FILLER)
+    if len(strings) == 1:
+        return template % tuple(strings[0])
     interleaved = [b""] * (count * len(strings))
     for number, part in enumerate(strings):
         interleaved[number :: len(strings)] = part
     return template % tuple(interleaved)
 
 
-def _digits(numbers: Ints) -> Bytes:
+def filled(words: Sequence[bytes]) -> Bytes:
+    """A row for each of a few words, none with a "%". Taking rows of this is quicker than listing the words."""
+    width = max(map(len, words))
+    return np.frombuffer(b"".join(word.ljust(width, FILLER) for word in words), np.uint8).reshape(-1, width)
+
+
+def _digits(numbers: NDArray[np.integer]) -> Bytes:
     """A row for each number: its digits at the right, and filler before them."""
     width = len(str(numbers.max(initial=0)))
     inner, first, only = _groups_of_digits()

@@ -152,14 +152,20 @@ def encoding_table(
 ) -> Iterator[bytes]:
     """A header and a row for each token, in pieces. `escape` makes a cell of a text."""
 
-    def speller(read: Callable[[int], Any]) -> bulk.Spelled:
-        return bulk.Spelled(lambda code: "" if (value := read(code)) is None else escape(str(value)))
+    readers = _readers(windows[0])
+
+    def own_cells(entry: int, text: str) -> str:
+        """A token's id, spelling and text, which stand together and are spelled once."""
+        id_cell = [str(entry)] if windows[0].tokenizer.has_ids else []
+        return separator.join([*id_cell, escape(readers["token"](entry)), escape(text)])
 
     @lru_cache(maxsize=100_000)
-    def text_cell(raw: bytes) -> bytes:
-        return escape(visible(raw)).encode()
+    def altered_cells(entry: int, raw: bytes) -> bytes:
+        return own_cells(entry, visible(raw)).encode(errors="backslashreplace")
 
-    spellers = {name: speller(read) for name, read in _readers(windows[0]).items()}
+    usual_cells = bulk.Spelled(lambda entry: own_cells(entry, readers["text"](entry)))
+    word_ids = bulk.Spelled(lambda number: "" if number < 0 else str(number))
+    kinds = bulk.filled([kind.value.encode() for kind in KINDS])
     names = list(_stored_columns(*_excerpt(windows[0], slice(0, 0)), model_input=model_input))
     if len(windows) > 1:
         names.append("window")
@@ -170,12 +176,21 @@ def encoding_table(
             progress("Writing the tokens", done + batch.start, total)
             excerpt, inside = _excerpt(window, batch)
             stored = _stored_columns(excerpt, inside, model_input=model_input)
-            stored["index"] = np.arange(batch.start, batch.stop)
-            spelled = {name: spellers[name].each(stored[name]) for name in stored.keys() & spellers.keys()}
+            cells, entries = usual_cells.each(stored["token"]), stored["token"].data
             for at, raw in _altered(excerpt, inside):
-                spelled["text"][at] = text_cell(raw)
-            columns: dict[str, bulk.Part] = {**stored, **spelled, "window": b"%d" % number}
-            parts = [part for name in names for part in (columns[name], separator.encode())]
+                cells[at] = altered_cells(entries[at], raw)
+            columns: dict[str, bulk.Part] = {
+                **stored,
+                "index": np.arange(batch.start, batch.stop),
+                "token": cells,
+                "kind": kinds.take(stored["kind"], axis=0),
+                "window": b"%d" % number,
+            }
+            if model_input:
+                columns["word_id"] = word_ids.each(stored["word_id"])
+            parts = [
+                part for name in names if name not in ("id", "text") for part in (columns[name], separator.encode())
+            ]
             yield bulk.rows([*parts[:-1], line_end.encode()])
         done += len(window)
 

@@ -12,7 +12,7 @@ import explorer
 from explorer.core.added_token import AddedToken
 from explorer.core.backend import cutting, lazy, pipeline
 from explorer.core.backend.pipeline import PipelineEngine
-from explorer.core.offsets import alignment
+from explorer.core.offsets import alignment, arrays
 from explorer.core.offsets.clusters import distinct_texts
 from explorer.core.vocabulary import code_points
 from explorer.formats.tiktoken import bpe, split_patterns
@@ -117,3 +117,14 @@ def test_a_pool_of_processes_encodes(tiny_bpe):
         encodings = pool.map(tiny_bpe.encode, samples, chunksize=3)
     assert list(map(spans, encodings)) == [spans(tiny_bpe.encode(text)) for text in samples]
     assert len({id(each.tokenizer) for each in encodings}) == 1
+
+
+def test_offsets_held_in_half_the_memory_are_given_as_any_others(any_tiny, monkeypatch):
+    samples = texts(FRAGMENTS, 50)
+    wanted = [spans(any_tiny.encode(text, add_special_tokens=False)) for text in samples]
+    monkeypatch.setattr(arrays, "MANY_TOKENS", 0)
+    for text, expected in zip(samples, wanted, strict=True):
+        encoding = any_tiny.encode(text, add_special_tokens=False)
+        assert spans(encoding) == expected
+        for offsets in (encoding.offsets, encoding.byte_offsets):
+            assert offsets.dtype == np.int64 and offsets.flags.writeable

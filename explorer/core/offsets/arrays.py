@@ -9,11 +9,14 @@ from explorer.core.vocabulary import Bytes, Ints
 Pairs = NDArray[np.signedinteger]
 #: In code points, and in UTF-8 bytes.
 Offsets = tuple[Pairs, Pairs]
+#: More offsets than this are held in half the memory, since they are mostly written out a slice at a time.
+MANY_TOKENS = 1_000_000
 
 
-def pairs(starts: NDArray[np.integer], ends: NDArray[np.integer]) -> Ints:
+def pairs(starts: NDArray[np.integer], ends: NDArray[np.integer]) -> Pairs:
     # Stored as two rows, which is several times quicker to fill and to search than interleaved pairs.
-    return np.array([starts, ends], np.int64).T
+    rows: Pairs = np.array([starts, ends], np.int32 if len(starts) > MANY_TOKENS else np.int64)
+    return rows.T
 
 
 def running_sum(sizes_by_id: NDArray[np.int32], ids: Ints) -> NDArray[np.int32]:
