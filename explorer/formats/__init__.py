@@ -1,17 +1,16 @@
 """Files in, a Tokenizer out."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
+from importlib import import_module
+from types import ModuleType
 
 from explorer.core.errors import ExplorerError
 from explorer.core.info import NativeChat, StopTokens
 from explorer.core.tokenizer import Tokenizer
-from explorer.formats import claude, gemini, gguf, refusals, rwkv, tokenizer_json
-from explorer.formats.sentencepiece import model_file
-from explorer.formats.tiktoken import rank_file, tekken
-from explorer.formats.transformers import vocab_files
+from explorer.formats import claude, gemini, refusals
 from explorer.formats.transformers.classes import TokenizerClass, class_of
 from explorer.formats.transformers.config import MODEL_CONFIG, TOKENIZER_CONFIG, ModelConfig
 from explorer.sources.files import Files
@@ -20,27 +19,16 @@ from explorer.sources.layout import means_folder
 
 Builder = Callable[[Files, str], Tokenizer]
 
-
-@dataclass(frozen=True)
-class FileFormat:
-    #: Judges a file by its first bytes.
-    recognises: Callable[[bytes], bool]
-    build: Builder
-
-
-def _formats(split_pattern: str | None) -> list[FileFormat]:
-    """The first to recognise a file builds it."""
-    return [
-        FileFormat(tokenizer_json.recognises, tokenizer_json.build),
-        FileFormat(tekken.recognises, tekken.build),
-        FileFormat(gguf.recognises, gguf.build),
-        FileFormat(rank_file.recognises, partial(rank_file.build, split_pattern=split_pattern)),
-        FileFormat(model_file.recognises, model_file.build),
-        FileFormat(rwkv.recognises, rwkv.build),
-        FileFormat(vocab_files.recognises, vocab_files.build),
-    ]
-
-
+#: The first to recognise a file by its first bytes builds it. Each is imported only when its turn comes.
+FORMATS = (
+    "tokenizer_json",
+    "tiktoken.tekken",
+    "gguf",
+    "tiktoken.rank_file",
+    "sentencepiece.model_file",
+    "rwkv",
+    "transformers.vocab_files",
+)
 #: Which of a folder's files is its tokenizer, from the highest authority down.
 PREFERRED = (
     "tokenizer.json",
@@ -70,7 +58,7 @@ def build(files: Files, *, split_pattern: str | None = None) -> Tokenizer:
     if isinstance(files, ClaudeFiles):
         return claude.build(files)
     try:
-        file, builder = _choose(files, _formats(split_pattern))
+        file, builder = _choose(files, split_pattern)
         tokenizer = builder(files, file)
     except ExplorerError as error:
         raise _real_cause(files) or error from None
@@ -97,29 +85,32 @@ def _stop_tokens(tokenizer: Tokenizer, file: str) -> StopTokens | None:
     return StopTokens((eos_id,), next((each.file for each in settings if each.value == eos), file), "eos_token")
 
 
-def _choose(files: Files, formats: Sequence[FileFormat]) -> tuple[str, Builder]:
+def _choose(files: Files, split_pattern: str | None) -> tuple[str, Builder]:
     """A folder's tokenizer file, and what reads it."""
     if files.chosen:
-        return files.chosen, _reader(files, files.chosen, formats)
+        return files.chosen, _reader(files, files.chosen, split_pattern)
     preferred, possible = _matching(files, PREFERRED), _matching(files, POSSIBLE)
     if not preferred and any(file.lower().endswith(".gguf") for file in files.sizes):
+        gguf = _format("gguf")
         return gguf.pick(files), gguf.build
     tokenizer_class = class_of(ModelConfig(files))
     if tokenizer_class.refusal:
         raise refusals.unsupported_class(tokenizer_class, files)
     reading = tokenizer_class.vocab_files
     if reading and reading.is_python:
-        return _own_vocabulary(files, tokenizer_class, reading.files[0]), vocab_files.build
+        return _own_vocabulary(files, tokenizer_class, reading.files[0]), _format("transformers.vocab_files").build
     if reading and "tokenizer.json" not in files:
         if not reading.files:
-            return TOKENIZER_CONFIG if TOKENIZER_CONFIG in files else MODEL_CONFIG, vocab_files.build
+            return TOKENIZER_CONFIG if TOKENIZER_CONFIG in files else MODEL_CONFIG, _format(
+                "transformers.vocab_files"
+            ).build
         preferred = [file for file in reading.files[:1] if file in files] or preferred
     if preferred:
-        return preferred[0], _reader(files, preferred[0], formats)
+        return preferred[0], _reader(files, preferred[0], split_pattern)
     others = [file for file in _matching(files, ("*",)) if not means_folder(file) and not file.startswith(".")]
     candidates = possible or (others if len(others) == 1 else [])
     for file in candidates[:MOST_TRIED]:
-        if builder := _builder(_head(files, file), formats):
+        if builder := _builder(_head(files, file), split_pattern):
             return file, builder
     if candidates:
         raise refusals.unrecognised(candidates[0], _head(files, candidates[0]))
@@ -142,15 +133,24 @@ def _matching(files: Files, patterns: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys(file for pattern in patterns for file in here if fnmatchcase(file.lower(), pattern)))
 
 
-def _reader(files: Files, file: str, formats: Sequence[FileFormat]) -> Builder:
+def _reader(files: Files, file: str, split_pattern: str | None) -> Builder:
     head = _head(files, file)
-    if builder := _builder(head, formats):
+    if builder := _builder(head, split_pattern):
         return builder
     raise refusals.unrecognised(file, head)
 
 
-def _builder(head: bytes, formats: Sequence[FileFormat]) -> Builder | None:
-    return next((each.build for each in formats if each.recognises(head)), None)
+def _builder(head: bytes, split_pattern: str | None) -> Builder | None:
+    for name in FORMATS:
+        module = _format(name)
+        if module.recognises(head):
+            build: Builder = module.build
+            return partial(module.build, split_pattern=split_pattern) if name == "tiktoken.rank_file" else build
+    return None
+
+
+def _format(name: str) -> ModuleType:
+    return import_module(f"explorer.formats.{name}")
 
 
 def _head(files: Files, file: str) -> bytes:

@@ -73,4 +73,5 @@ def test_counting_imports_no_heavy_library(folders, here, words):
     code = "import sys, explorer.cli; explorer.cli.main(sys.argv[1:]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, "count", "-t", folders["bpe"], *words], text=True)
     heavy = {"gradio", "httpx", "huggingface_hub", "jinja2", "pandas", "pyarrow", "sentencepiece", "yaml"}
+    heavy |= {"explorer.formats.gguf", "explorer.formats.tiktoken.rank_file"}
     assert "numpy" in loaded.split() and not heavy.intersection(loaded.split())
