@@ -10,6 +10,7 @@ from pathlib import Path
 
 import explorer
 from benchmarks.harness import AS_INSTALLED, header, milliseconds, real_files, sample, show
+from tests.support.chats import calling, tool
 from tests.support.reference import in_reference
 
 BYTES_PER_MESSAGE = 2100
@@ -26,8 +27,9 @@ import json, time
 from transformers import AutoTokenizer
 tokenizer = AutoTokenizer.from_pretrained(request[0])
 start = time.perf_counter()
-conversations = [json.loads(line)["messages"] for line in open(request[1])]
-counts = list(map(len, tokenizer.apply_chat_template(conversations, return_dict=False)))
+records = [json.loads(line) for line in open(request[1])]
+conversations, tools = [record["messages"] for record in records], records[0].get("tools")
+counts = list(map(len, tokenizer.apply_chat_template(conversations, tools=tools, return_dict=False)))
 answer = (time.perf_counter() - start) * 1000
 """
 
@@ -44,8 +46,8 @@ def analyse(tokenizer, messages):
     return prompt.parts, prompt.warnings, prompt.assistant_mask
 
 
-def write_set(path):
-    """Conversations of a system message and one to four exchanges."""
+def write_set(path, *, has_tools=False):
+    """Conversations of a system message and one to four exchanges. With tools, half the replies follow a call."""
     words, rng = sample("prose").split(), random.Random(0)
 
     def message(role, most_words):
@@ -56,21 +58,26 @@ def write_set(path):
         for _ in range(SET_SIZE):
             messages = [message("system", 30)]
             for _ in range(rng.randint(1, 4)):
-                messages += [message("user", 60), message("assistant", 200)]
-            print(json.dumps({"messages": messages}), file=file)
+                messages.append(message("user", 60))
+                if has_tools and rng.random() < 0.5:
+                    messages += [calling("call_1", city=rng.choice(words)) | {"content": ""}, message("tool", 60)]
+                messages.append(message("assistant", 200))
+            tools = {"tools": [tool(), tool("forecast", "The weather in a city.")]} if has_tools else {}
+            print(json.dumps({"messages": messages, **tools}), file=file)
 
 
-def time_set(folder):
+def time_set(folder, *, has_tools):
     """Ours is the whole command, with its start. Theirs leaves out importing and loading, and only counts."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "set.jsonl"
-        write_set(path)
+        write_set(path, has_tools=has_tools)
         command = [sys.executable, "-m", "explorer", "chat", path, "-t", folder]
         start = time.perf_counter()
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=AS_INSTALLED)
         ours = (time.perf_counter() - start) * 1000
         theirs = in_reference(SET_PEER, [folder, str(path)])
-    show(f"qwen3: `chat` on {SET_SIZE:,} conversations", ours, "batched apply_chat_template", theirs, "2×")
+    work = f"qwen3: `chat` on {SET_SIZE:,} conversations{' with tools' if has_tools else ''}"
+    show(work, ours, "batched apply_chat_template", theirs, "2×")
 
 
 def main():
@@ -84,7 +91,8 @@ def main():
         show(work, ours, "apply_chat_template", in_reference(PEER, [folder, short]), "2×")
         tenfold = milliseconds(lambda: analyse(tokenizer, long), repeats=3)  # noqa: B023
         show(f"{name}: 2,000 turns", tenfold, "ten times our 200 turns", 10 * ours, "about 1×")
-    time_set(str(real_files() / "qwen3"))
+    for has_tools in (False, True):
+        time_set(str(real_files() / "qwen3"), has_tools=has_tools)
 
 
 if __name__ == "__main__":

@@ -63,11 +63,12 @@ def page(source):
             times = sorted(user.page.evaluate(KEYSTROKE, word[:n]) for word in ("straw", "token") for n in range(1, 6))
     finally:
         server.close()
-    print(f"\nOpening the tab: rows after {first_rows * 1000:.0f} ms, charts after {charts * 1000:.0f} ms")
+    print(f"\n{source.name}: first rows after {first_rows * 1000:.0f} ms, charts after {charts * 1000:.0f} ms")
     print(f"Keystroke to painted results: median {times[5]:.0f} ms, worst {times[-1]:.0f} ms (target 100 ms)")
 
 
 if __name__ == "__main__":
     header()
     library(explorer.load(real_files() / "gemma3"))
-    page(real_files() / "gemma3")
+    for name in ("gemma3", "qwen3"):
+        page(real_files() / name)
