@@ -60,7 +60,8 @@ class Reencoder:
         except ExplorerError:
             # The whole text's error gives the right place.
             return None
-        splice = _find_splice(old, before, after, start, is_at_end=left_after == 0)
+        edit = range(same_start - start, len(old_text) - same_end - start)
+        splice = _find_splice(old, before, after, start, edit, is_at_end=left_after == 0)
         if splice is None:
             return None
         [old_data], [before_data], [after_data] = old.data, before.data, after.data
@@ -102,13 +103,17 @@ class Splice:
         return rows.T
 
 
-def _find_splice(old: Source, before: Source, after: Source, start: int, *, is_at_end: bool) -> Splice | None:
-    """From one excerpt before and after the edit. Tokens at an excerpt's cut ends can't be trusted, and aren't used."""
+def _find_splice(
+    old: Source, before: Source, after: Source, start: int, edit: range, *, is_at_end: bool
+) -> Splice | None:
+    """From one excerpt before and after its characters `edit` were replaced.
+
+    Tokens at an excerpt's cut ends can't be trusted, and aren't used.
+    """
     head, tail = common_ends(before.ids, after.ids)
-    # A token can keep its id and change its span, as an unknown one does, so the offsets must agree too.
-    head = min(head, common_ends(before.spans.offsets.ravel(), after.spans.offsets.ravel())[0] // 2)
-    from_end = ((len(each.text) - each.spans.offsets).ravel()[::-1] for each in (before, after))
-    tail = min(tail, common_ends(*from_end)[0] // 2)
+    # An unknown token keeps its id when its text changes, so only those outside the edit count as unchanged.
+    starts, ends = before.spans.offsets.T
+    head, tail = min(head, int(np.sum(ends <= edit.start))), min(tail, int(np.sum(starts >= edit.stop)))
     if (start > 0 and head < 2 * OVERLAP) or (not is_at_end and tail < 2 * OVERLAP):
         return None
     first = head - OVERLAP if start > 0 else 0

@@ -48,6 +48,16 @@ def test_each_version_equals_its_whole_texts_encoding(tokenizer, text, edits, sp
         assert_same(reencoder.encode(text), tokenizer.encode(text, split_special_tokens=split))
 
 
+@pytest.mark.parametrize(("was", "now"), [("🦊", "ꙮ"), ("🦊" * 5, "[UNK]")])
+@pytest.mark.parametrize("after", [PROSE[:80], PROSE * 9], ids=["near the end", "in the middle"])
+def test_an_unknown_token_can_change_and_keep_its_id_and_length(folders, was, now, after):
+    tokenizer = explorer.load(folders["wordpiece"])
+    reencoder = Reencoder(tokenizer, add_special_tokens=True, split_special_tokens=False)
+    reencoder.encode(f"{PROSE * 9}{was} {after}")
+    edited = f"{PROSE * 9}{now} {after}"
+    assert_same(reencoder.encode(edited), tokenizer.encode(edited))
+
+
 @pytest.mark.parametrize("at", [0, 5000, 9920])
 def test_a_keystroke_encodes_only_its_surroundings(tokenizer, at, monkeypatch):
     text, sizes = PROSE * 40, []
