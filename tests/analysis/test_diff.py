@@ -110,6 +110,19 @@ def test_a_planted_fault_is_found_shrunk_and_explained(planted, fault, title, te
     assert why in finding.why
 
 
+def test_a_config_that_splits_special_tokens_is_a_difference(folder):
+    a = explorer.load(folder("a", original()))
+    b = explorer.load(folder("b", original(), split_special_tokens=True))
+    (finding,) = diff(a, b).findings
+    assert (finding.title, finding.text) == ("Only B splits special tokens", "<s>")
+    assert finding.b_ids == b.encode("<s>", add_special_tokens=False).ids.tolist()
+
+
+def test_byte_fallback_that_is_off_is_not_called_a_missing_token(planted):
+    (finding,) = planted(lambda spec: spec["model"].update(byte_fallback=False), source=tiny.fallback_bpe).findings
+    assert finding.title == "Only A falls back to bytes"
+
+
 def test_common_faults_do_not_hide_a_rare_one(planted):
     faults = [drop("post_processor"), swap_ids("y", "a"), drop("normalizer"), lose_merge("Ġzy", "x")]
     result = planted(*faults, change_pattern("{1,3}", "{1,4}"))

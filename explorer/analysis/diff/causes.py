@@ -16,6 +16,7 @@ from explorer.analysis.parting import common_ends
 from explorer.analysis.pipeline_tables import model_table
 from explorer.core.offsets.tiling import WHOLE_WORD, tile
 from explorer.core.text import visible
+from explorer.core.vocabulary import Kind
 
 Stage = Literal["inserted", "ids", "refusal", "added", "normalizer", "split", "unknown", "vocabulary", "model"]
 
@@ -66,6 +67,8 @@ def _added(pairs: BothWays) -> Iterator[Cause]:
             start = f"{one.label} matches {quoted(token.content)} in the text, as id {token_id}. {other.label}"
             if partner < 0:
                 title, rest = f"Only {one.label} has some special or added tokens", "has no such token"
+            elif token.special and other.side.splits_special_tokens:
+                title, rest = f"Only {other.label} splits special tokens", "has split_special_tokens in its config"
             elif partner in other.engine.added_tokens:
                 title, rest = "An added token is matched by other rules", "has it too, but doesn't match it here"
             else:
@@ -112,6 +115,10 @@ def _split(pairs: BothWays) -> Iterator[Cause]:
 def _vocabulary(pairs: BothWays) -> Iterator[Cause]:
     for one, other in pairs:
         for token_id in one.ids[one.side.partners[one.ids] < 0].tolist():
+            is_byte = one.vocabulary.notation.byte_fallback and one.vocabulary.kind_codes[token_id] == Kind.BYTE.code
+            if is_byte and not other.vocabulary.notation.byte_fallback:
+                why = f"{one.label} uses the byte {one.spelled(token_id)}. {other.label} has no byte fallback."
+                yield Cause("vocabulary", f"Only {one.label} falls back to bytes", why)
             if token_id != one.vocabulary.unknown_id:
                 why = f"{one.label} uses {one.spelled(token_id)} (id {token_id}), which {other.label} lacks."
                 yield Cause("vocabulary", f"Only {one.label} has some tokens", why)

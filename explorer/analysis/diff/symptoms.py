@@ -49,6 +49,7 @@ class Side:
 
     def __init__(self, label: str, tokenizer: Tokenizer, other: Tokenizer, partners: Ints) -> None:
         self.label, self.tokenizer = label, tokenizer
+        self.splits_special_tokens = tokenizer.splits_special_tokens()
         vocabulary = tokenizer.vocabulary
         self.partners = np.append(partners, UNMATCHED)
         if vocabulary.unknown_id is not None and other.vocabulary.unknown_id is not None:
@@ -70,7 +71,7 @@ class Side:
 
     def encode(self, texts: Sequence[str]) -> list[Ints]:
         try:
-            return self.tokenizer.engine.encode_batch(texts)
+            return self.tokenizer.engine.encode_batch(texts, split_special_tokens=self.splits_special_tokens)
         except OverLimit:
             raise
         except ExplorerError:

@@ -34,7 +34,7 @@ class Trace:
         self.engine, self.vocabulary = side.tokenizer.engine, side.tokenizer.vocabulary
         self.ids = side.encode([text])[0]
         self.refused = REFUSED in self.ids
-        self.stream = self.engine.stream("" if self.refused else text)
+        self.stream = self.engine.stream("" if self.refused else text, split_special_tokens=side.splits_special_tokens)
         # A GGUF's WordPiece starts each word with a space mark. That is notation, as ## is, and not part of the text.
         marks = self.stream.word_starts[:0]
         if self.engine.algorithm in WHOLE_WORD and self.vocabulary.notation.space_mark:
