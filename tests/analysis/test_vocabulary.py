@@ -14,7 +14,7 @@ from explorer.core import limits
 from explorer.core.vocabulary import spell_bytes
 from tests.support import tiny
 
-WORDS = [" The", " the", "the", "then", "other", "né", " नम", "१२", "中文", "日の", "aж", "🙂", "a" * 40 + "!"]
+WORDS = [" The", " the", "the", "then", "other", "né", " नम", "१२", "中文", "日の", "aж", "🙂", ";\n", "a" * 40 + "!"]
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +52,10 @@ def test_a_spelling_finds_its_token(tokenizer, tiny_wordpiece, tiny_fallback):
         r"\p{Han}",
         "^a{,2}$",
         "a$",
+        ";$",
+        "(;$|^x$)",
+        ";$\n",
+        r"[$]|\$",
     ],
 )
 def test_an_expression_means_what_it_does_in_python(tokenizer, pattern):

@@ -28,8 +28,9 @@ ORDERS = ("match", "id", "longest")
 TOKEN_KINDS = [kind.value for kind in Kind if kind != Kind.INSERTED]
 #: RE2 reads these classes as ASCII, so they are spelled out for it.
 UNICODE_CLASSES = {r"\d": r"\p{Nd}", r"\w": r"\pL\pM\p{Nd}\p{Nl}\p{Pc}\x{200C}\x{200D}", r"\s": r"\t-\r\x{85}\pZ"}
-#: What RE2 would accept and read differently: word edges, {,3}, POSIX classes, and complements within a class.
-NOT_FOR_RE2 = re.compile(r"\\[bBCQ]|\{,|\[:|\[\^?\]|\[.*\\[DWS]", re.DOTALL)
+#: What RE2 would accept and read differently: word edges, {,3}, POSIX classes, complements within a class, and a $
+#: that something follows.
+NOT_FOR_RE2 = re.compile(r"\\[bBCQ]|\{,|\[:|\[\^?\]|\[.*\\[DWS]|(?<!\\)\$\)*[^)|]", re.DOTALL)
 TOKENS_A_STEP = 1 << 16
 
 
@@ -199,9 +200,12 @@ def _for_re2(pattern: str) -> str:
         part = match[0]
         if part[0] == "[":
             return re.sub(r"\\.", lambda escape: UNICODE_CLASSES.get(escape[0], escape[0]), part)
+        if part == "$":
+            # In Python it also matches before a last newline.
+            return r"(?:\n?$)"
         members = UNICODE_CLASSES.get(part.lower())
         if not members:
             return part
         return f"[^{members}]" if part.isupper() else f"[{members}]"
 
-    return re.sub(r"\[(?:\\.|[^\]\\])*\]|\\.", spell, pattern)
+    return re.sub(r"\[(?:\\.|[^\]\\])*\]|\\.|\$", spell, pattern)
