@@ -40,6 +40,7 @@ CASES = [
     ("Pixtral", "Pixtral", {"patch_size": 14, "spatial_merge_size": 2}, {"size": {"longest_edge": 1540}}, {}),
     ("Llava", "CLIP", LLAVA, CLIP, {}),
     ("Llava", "Siglip", {"patch_size": 14}, {"size": {"height": 384, "width": 384}}, {}),
+    ("Llava", "Siglip", {"patch_size": 14}, {"size": {"height": 224, "width": 448}}, {}),
     ("LlavaNext", "LlavaNext", LLAVA, CLIP, {}),
     ("LlavaOnevision", "LlavaOnevision", {"num_image_tokens": 729, "vision_aspect_ratio": "anyres_max_4"}, {}, {}),
     ("InternVL", "GotOcr2", {}, {"size": {"height": 448, "width": 448}}, INTERN | {"video_token": "<video>"}),
@@ -199,13 +200,25 @@ def test_a_lower_bound_never_fits_until_a_size_is_assumed(vision):
         ({"processor_class": "OtherProcessor"}, (50, 50), "no processor files of a known"),
         ({"patch_size": 0}, (50, 50), "no usable patch_size"),
         ({"max_pixels": "many"}, (50, 50), "no usable max_pixels"),
-        ({"processor_class": "Llama4Processor", "max_patches": 10**9}, (50, 50), ""),
+        ({"processor_class": "Llama4Processor", "max_patches": 10**9}, (50, 50), "no usable max_patches"),
         ({}, (1, 300), "200 times"),
+        ({"processor_class": "PixtralProcessor", "do_resize": False}, (50, 50), "leaves resizing"),
+        ({"processor_class": "Gemma4Processor", "do_resize": False}, (50, 50), "leaves resizing"),
+        ({"processor_class": "PixtralProcessor", "size": {"height": 512, "width": 512}}, (50, 50), "no longest_edge"),
     ],
 )
 def test_what_the_processor_would_refuse_is_uncounted(tmp_path, settings, size, why):
-    (item,) = explorer.load(chats.vision_folder(tmp_path, **settings)).chat([user([image(*size)])]).uncounted
+    family = FAMILIES.get(settings.get("processor_class"), FAMILIES["Qwen2VLProcessor"])
+    folder = chats.vision_folder(tmp_path, showing(family.placeholder), **settings)
+    (item,) = explorer.load(folder).chat([user([image(*size)])]).uncounted
     assert why in item.why
+
+
+def test_a_null_crop_size_is_no_crop(tmp_path):
+    size = {"height": 384, "width": 384}
+    folder = chats.vision_folder(tmp_path, processor_class="LlavaProcessor", size=size, crop_size=None)
+    (folder / "processor_config.json").write_text(json.dumps({"patch_size": 14}))
+    assert written(explorer.load(folder), "<image>", [(50, 50)]) == ["<image>" * 27 * 27]
 
 
 def test_the_tokens_that_images_become_are_bounded(tmp_path):

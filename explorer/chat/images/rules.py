@@ -56,9 +56,13 @@ def _merged_patch(settings: Settings) -> int:
     return settings.number("patch_size", 14) * settings.number("merge_size", 2)
 
 
-def _check_resizable(settings: Settings, width: int, height: int) -> None:
+def _check_resizes(settings: Settings) -> None:
     if not settings.get("do_resize", True):
         raise ImageRefusedError("the processor leaves resizing to its caller")
+
+
+def _check_resizable(settings: Settings, width: int, height: int) -> None:
+    _check_resizes(settings)
     if max(width, height) / min(width, height) > MOST_ELONGATED:
         raise ImageRefusedError(f"the processor refuses an image over {MOST_ELONGATED} times as long as it is wide")
 
@@ -72,6 +76,7 @@ def _gemma3(processor: Processor, _: Picture) -> Runs:
 
 def _gemma4(processor: Processor, picture: Picture) -> Runs:
     settings = processor.images
+    _check_resizes(settings)
     cell = settings.number("patch_size", 16) * settings.number("pooling_kernel_size", 3)
     grid = grids.filling_budget(picture.width, picture.height, cell, settings.number("max_soft_tokens", 280))
     yield processor.tokens.get("boi_token", "<|image>"), 1
@@ -101,6 +106,7 @@ def _idefics(processor: Processor, picture: Picture) -> Runs:
 
 def _pixtral(processor: Processor, picture: Picture) -> Runs:
     own = processor.own
+    _check_resizes(processor.images)
     cell = own.number("patch_size", 16) * own.number("spatial_merge_size", 1)
     longest = processor.images.side("size", "longest_edge", 1024)
     rows, columns = grids.within_side(picture.width, picture.height, cell, longest)
@@ -110,13 +116,14 @@ def _pixtral(processor: Processor, picture: Picture) -> Runs:
 
 
 def _llava(processor: Processor, _: Picture) -> Runs:
-    yield processor.placeholder, _llava_side(processor) ** 2 + _llava_extra(processor)
+    patches = _llava_side(processor, "height") * _llava_side(processor, "width")
+    yield processor.placeholder, patches + _llava_extra(processor)
 
 
 def _llava_next(processor: Processor, picture: Picture) -> Runs:
     """The whole image, and then its tiles' patches with a newline after each row."""
-    side = _llava_side(processor)
-    rows, columns = _llava_patches(processor, picture, _llava_tile(processor), side)
+    side = _llava_side(processor, "height")
+    rows, columns = _llava_patches(processor, picture, _llava_tile(processor, "height"), side)
     yield processor.placeholder, side**2 + rows * (columns + 1) + _llava_extra(processor)
 
 
@@ -133,15 +140,17 @@ def _llava_onevision(processor: Processor, picture: Picture) -> Runs:
     yield processor.placeholder, per_tile + rows * (columns + 1) + _llava_extra(processor)
 
 
-def _llava_tile(processor: Processor) -> int:
+def _llava_tile(processor: Processor, dimension: str) -> int:
     """CLIP's processor crops, and SigLIP's scales."""
     settings = processor.images
-    is_cropped = settings.get("do_center_crop", "crop_size" in settings.values)
-    return settings.side("crop_size" if is_cropped else "size", "height", 224)
+    is_cropped = settings.get("do_center_crop", settings.get("crop_size"))
+    if not is_cropped:
+        _check_resizes(settings)
+    return settings.side("crop_size" if is_cropped else "size", dimension, 224)
 
 
-def _llava_side(processor: Processor) -> int:
-    side = _llava_tile(processor) // processor.own.number("patch_size")
+def _llava_side(processor: Processor, dimension: str) -> int:
+    side = _llava_tile(processor, dimension) // processor.own.number("patch_size")
     if not side:
         raise ImageRefusedError("the processor's patches are larger than its images")
     return side

@@ -37,7 +37,9 @@ class Settings:
     def side(self, key: str, name: str, default: int) -> int:
         """A size, which may be written as 336 or as {"height": 336, "width": 336}."""
         if isinstance(self.get(key), dict):
-            return self.inner(key).number(name, default)
+            if self.inner(key).get(name) is None:
+                raise ImageRefusedError(f"the processor's {key} has no {name}")
+            return self.inner(key).number(name)
         return self.number(key, default)
 
     def sizes(self, key: str) -> list[tuple[int, int]]:
