@@ -121,6 +121,45 @@ def test_mistral_takes_and_refuses_what_mistral_common_does(name, tmp_path, monk
     assert 10 < refused < 110
 
 
+def thinking(thought, **more):
+    return {"type": "thinking", "thinking": thought, **more}
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [system([text("Answer so:"), thinking("Your draft."), text("Your summary.")]), user("Q")],
+        [user("Q"), assistant([text("A"), thinking("B"), thinking("C"), text("D ")]), user("Q")],
+        [user("Q"), assistant([thinking("So far", closed=False)], prefix=True)],
+        [user("Q"), assistant("A ", reasoning_content=""), user("Q")],
+    ],
+    ids=["in the system prompt", "between texts", "left open", "empty"],
+)
+def test_mistral_writes_each_thought_where_it_was_given(messages, tmp_path):
+    path = small_tekken(tmp_path, "v13")
+    prompt, theirs = explorer.load(path).chat(messages), MistralTokenizer.from_file(path, ValidationMode.agnostic)
+    build = ChatCompletionRequest if "prefix" in messages[-1] else ChatCompletionRequest.from_openai
+    assert prompt.ids.tolist() == theirs.encode_chat_completion(build(messages=messages)).tokens
+    assert prompt.warnings == []
+
+
+def test_mistral_learns_and_continues_a_thought(tmp_path):
+    tokenizer = explorer.load(small_tekken(tmp_path, "v13"))
+    messages = [user("Q"), assistant("A"), user("Q"), assistant("B", reasoning_content="R")]
+    prompt = tokenizer.chat(messages)
+    assert tokenizer.decode(prompt.ids[prompt.assistant_mask == 1]) == "A</s>[THINK]R[/THINK]B</s>"
+    assert tokenizer.chat(messages, continue_final_message="reasoning_content").text.endswith("[/INST][THINK]R")
+
+
+@pytest.mark.parametrize("name", ["v3", "v7", "v11"])
+def test_mistral_gives_no_id_to_a_last_call_that_has_none(name, tmp_path):
+    path = small_tekken(tmp_path, name)
+    messages = [user("Q"), assistant(None, tool_calls=[{"function": {"name": "f", "arguments": "{}"}}])]
+    prompt, theirs = explorer.load(path).chat(messages), MistralTokenizer.from_file(path, ValidationMode.agnostic)
+    assert prompt.ids.tolist() == theirs.encode_chat_completion(ChatCompletionRequest.from_openai(messages)).tokens
+    assert prompt.notes == []
+
+
 @pytest.mark.parametrize("name", ["*.model.v2", "*.model.v3", "*.model.v7", "v13"])
 @pytest.mark.parametrize("empty", ["", " ", []])
 def test_an_empty_result_is_not_learned(name, empty, tmp_path):

@@ -10,6 +10,7 @@ from explorer.chat.rendering.encoder import PromptEncoder
 from explorer.chat.rendering.layout import Format, Layout, Owner, uncounted_images
 from explorer.chat.rendering.mistral import MistralRenderer
 from explorer.chat.rendering.mistral.files import read_settings
+from explorer.chat.rendering.mistral.thoughts import with_thoughts_in_content
 from explorer.chat.rendering.mistral.validation import validate, with_valid_ids
 from explorer.chat.requests import Request
 from explorer.core import limits
@@ -23,7 +24,7 @@ class NativeFormat(Format):
         self.tokenizer, self.name, self._render, self._encoder = encoder.tokenizer, name, renderer, encoder
 
     def lay_out(self, request: Request, *, count_only: bool = False) -> Layout:
-        conversation, notes = self._corrected(request.conversation)
+        conversation, notes = self._corrected(request)
         rendered = self._render(conversation)
         spans = self._spans(request, rendered)
         why = self._why_no_image()
@@ -38,8 +39,8 @@ class NativeFormat(Format):
     def image_tokens(self, width: int, height: int, detail: str | None = None) -> int | None:
         return None
 
-    def _corrected(self, conversation: Conversation) -> tuple[Conversation, list[str]]:
-        return conversation, []
+    def _corrected(self, request: Request) -> tuple[Conversation, list[str]]:
+        return request.conversation, []
 
     def _why_no_image(self) -> str:
         return f"{self.name} has no images in this tokenizer"
@@ -94,7 +95,8 @@ class MistralFormat(NativeFormat):
         rows, columns = self._mistral.image_grid(width, height)
         return rows * (columns + 1)
 
-    def _corrected(self, conversation: Conversation) -> tuple[Conversation, list[str]]:
+    def _corrected(self, request: Request) -> tuple[Conversation, list[str]]:
+        conversation = with_thoughts_in_content(request, self._mistral.thinking_roles)
         conversation, notes = with_valid_ids(conversation, self._version)
         validate(conversation.messages, self._version)
         return conversation, notes

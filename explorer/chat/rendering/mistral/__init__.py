@@ -7,24 +7,16 @@ from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from explorer.chat.conversation import (
-    REASONING_KEYS,
-    SYSTEM_ROLES,
-    Conversation,
-    Json,
-    as_text,
-    function_of,
-    is_text,
-    text_of,
-)
+from explorer.chat.conversation import SYSTEM_ROLES, Conversation, Json, as_text, function_of, is_text, text_of
 from explorer.chat.images.grids import Grid, within_side
 from explorer.chat.rendered import Control, Rendered
 from explorer.chat.rendering.mistral.files import MistralSettings
-from explorer.chat.rendering.mistral.validation import refuse, role_of
+from explorer.chat.rendering.mistral.thoughts import is_thought
+from explorer.chat.rendering.mistral.validation import NO_ID, refuse, role_of
 from explorer.core.errors import ExplorerError
 
 Pieces = Iterable[str | Control]
-#: A stretch of a message: a text, an image's part, or reasoning as {"thinking": …}.
+#: A stretch of a message: a text, or the part that holds an image or a thought.
 Chunk = str | Json
 
 BETWEEN_MESSAGES = "\n\n"
@@ -54,6 +46,12 @@ class MistralRenderer:
         if self.settings.image_sizes is None:
             return ()
         return ("user", "tool") if self.settings.version >= 15 else ("user",)
+
+    @property
+    def thinking_roles(self) -> tuple[str, ...]:
+        if not self.has_think_tokens or self.settings.version < 13:
+            return ()
+        return ("assistant",) if self.settings.version >= 15 else ("system", "assistant")
 
     def image_grid(self, width: int, height: int) -> Grid:
         assert self.settings.image_sizes
@@ -159,7 +157,7 @@ class MistralRenderer:
         version = self.settings.version
         described = [
             {"name": function_of(call).get("name", ""), "arguments": _parsed(as_text(function_of(call)["arguments"]))}
-            | ({"id": call["id"]} if 3 <= version < 13 else {})
+            | ({"id": call["id"]} if 3 <= version < 13 and call["id"] != NO_ID else {})
             for call in calls
         ]
         if version < 11:
@@ -208,15 +206,12 @@ class MistralRenderer:
         return [chunk for chunk in [*chunks, "".join(texts)] if chunk]
 
     def _parts(self, role: str, message: Json) -> Iterator[Chunk]:
-        thinks = role == "assistant" and self.has_think_tokens and self.settings.version >= 13
-        if thinks and (reasoning := next((message[key] for key in REASONING_KEYS if message.get(key)), None)):
-            yield {"thinking": as_text(reasoning)}
         if not isinstance(content := message.get("content"), list):
             yield text_of(message)
             return
         for part in content:
             if is_text(part):
-                yield part["text"]
+                yield part if is_thought(part) else part["text"]
             elif "width" in part and role in self.image_roles:
                 yield part
 
@@ -224,8 +219,10 @@ class MistralRenderer:
         for chunk in chunks:
             if isinstance(chunk, str):
                 yield chunk
-            elif "thinking" in chunk:
-                yield from _between("THINK", [chunk["thinking"]])
+            elif is_thought(chunk):
+                yield from (Control("[THINK]"), chunk["text"])
+                if chunk["closed"]:
+                    yield Control("[/THINK]")
             else:
                 rows, columns = self.image_grid(chunk["width"], chunk["height"])
                 row = Control("[IMG]", columns, chunk["place"])

@@ -18,6 +18,8 @@ FOLLOWERS = {
     "tool": ("user", "assistant", "tool"),
 }
 FUNCTION_NAME = re.compile("[a-zA-Z0-9_-]{1,64}")
+#: Before v13, a call in the last message needs no id, as in an example that teaches the call.
+NO_ID = "null"
 IDS_REPLACED = "Tool call ids were replaced with nine letters and digits, as Mistral's encoding requires."
 
 
@@ -34,8 +36,10 @@ def with_valid_ids(conversation: Conversation, version: int) -> tuple[Conversati
     valid = re.compile("[a-zA-Z0-9]{9}" if version < 13 else "(?!null$).+")
     changed = False
 
-    def checked(given: Any, stand_in: str) -> str:
+    def checked(given: Any, stand_in: str, *, is_optional: bool = False) -> str:
         nonlocal changed
+        if is_optional and given in (None, NO_ID):
+            return NO_ID
         if isinstance(given, str) and valid.fullmatch(given):
             return given
         changed = True
@@ -44,8 +48,11 @@ def with_valid_ids(conversation: Conversation, version: int) -> tuple[Conversati
     messages, waiting = [], []
     for index, message in enumerate(conversation.messages):
         if calls := message.get("tool_calls"):
-            calls = [call | {"id": checked(call.get("id"), f"{index}.{n}")} for n, call in enumerate(calls)]
-            message, waiting = message | {"tool_calls": calls}, [call["id"] for call in calls]
+            # From v11 a message's ids must differ, and two missing ones don't.
+            is_optional = index == len(conversation.messages) - 1 and (version < 11 or (version, len(calls)) == (11, 1))
+            waiting = [checked(call.get("id"), f"{index}.{n}", is_optional=is_optional) for n, call in enumerate(calls)]
+            calls = [call | {"id": call_id} for call, call_id in zip(calls, waiting, strict=True)]
+            message = message | {"tool_calls": calls}
         elif message["role"] == "tool":
             given = message.get("tool_call_id") or (waiting.pop(0) if waiting else None)
             message = message | {"tool_call_id": checked(given, str(index))}
