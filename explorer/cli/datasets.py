@@ -1,17 +1,18 @@
 """`chat` on a set of conversations."""
 
+import os
 import shutil
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-from explorer.analysis.documents.records import PARQUET_SUFFIXES, Record, read_records
-from explorer.analysis.documents.streams import COMPRESSIONS, suffix_of
+from explorer.analysis.documents.records import JSONL_SUFFIXES, PARQUET_SUFFIXES, Record, read_records
+from explorer.analysis.documents.streams import BLOCK_BYTES, COMPRESSIONS, suffix_of
 from explorer.chat.datasets import Budget, Checker, Dataset, check_dataset
 from explorer.chat.datasets.reading import first_records, is_set, json_line, text_records, unbatched
 from explorer.cli import common, output
@@ -23,8 +24,10 @@ from explorer.core.progress import Progress, no_progress
 from explorer.reports import datasets as reports
 from explorer.reports.blocks import Block, Heading, Text
 
-#: Such a file is a set, whatever its first lines hold.
-SET_SUFFIXES = (".jsonl", ".ndjson", *PARQUET_SUFFIXES)
+#: Such a file is a set, even if its first lines are no requests.
+SET_SUFFIXES = (*JSONL_SUFFIXES, *PARQUET_SUFFIXES)
+#: Such a file can't be read as text.
+PACKED_SUFFIXES = (*COMPRESSIONS, *PARQUET_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -45,35 +48,32 @@ class Records:
 
 def read_input(args: Namespace) -> str | Records:
     """The text of one request, or the records of a set."""
-    path, is_named_set = Path(args.file), suffix_of(args.file) in SET_SUFFIXES
-    size = 0
-    with suppress(OSError):
-        size = path.stat().st_size
-    is_large = size > limits.TEXT.value
-    if is_large or path.suffix.lower() in (*COMPRESSIONS, *PARQUET_SUFFIXES):
-        first = first_records(Records(path).read())
-        if is_named_set or is_set(first):
-            return Records(path)
-        if not is_large:
-            return _one_request(path)
-    elif is_named_set and size:
-        # Streamed, it takes little memory and can show its progress.
-        with suppress(ExplorerError):
-            if is_set(first_records(Records(path).read())):
-                return Records(path)
-    text = common.read_file(args.file)
+    path = Path(args.file)
+    is_named_set, is_packed = suffix_of(args.file) in SET_SUFFIXES, path.suffix.lower() in PACKED_SUFFIXES
+    # Streamed, a set takes little memory and can show its progress. A pipe, of no size, is read once and held.
+    size = path.stat().st_size if os.path.isfile(path) else 0  # noqa: PTH113 (a Path raises if the name is long)
+    is_streamed = is_packed or size > limits.TEXT.value or (is_named_set and size > BLOCK_BYTES)
+    source = path if is_streamed else common.read_file(args.file)
     try:
-        first = first_records(text_records(text))
+        first = first_records(Records(source).read())
     except ExplorerError:
+        if isinstance(source, Path):
+            raise
         # Read as one request, it gets an error that gives the place.
-        return text
-    is_one_list = any(record.unit == "record" for record in first) and not is_set(first)
-    if is_set(first) or (is_named_set and not is_one_list and (len(first) != 1 or not args.fit)):
-        return Records(text)
-    return text
+        return source
+    if is_set(first) or (is_named_set and (is_packed or not _is_one_request(first, fits=args.fit))):
+        return Records(source)
+    if isinstance(source, str):
+        return source
+    return _unpacked(path) if is_packed else common.read_file(args.file)
 
 
-def _one_request(path: Path) -> str:
+def _is_one_request(first: Sequence[Record], *, fits: bool) -> bool:
+    """In spite of a set's name: one list of messages, or a lone line that is to be fitted."""
+    return any(record.unit == "record" for record in first) or (fits and len(first) == 1)
+
+
+def _unpacked(path: Path) -> str:
     records = list(islice(read_records(path), limits.CHAT_ITEMS.value + 1))
     limits.CHAT_ITEMS.check(len(records))
     if broken := next((record for record in records if record.error), None):
@@ -115,7 +115,7 @@ def _fitted_file(args: Namespace) -> Iterator[Callable[[str], object] | None]:
         yield None
         return
     with fitted_output(args, "set") as path:
-        if path.suffix.lower() in (*COMPRESSIONS, *PARQUET_SUFFIXES):
+        if path.suffix.lower() in PACKED_SUFFIXES:
             raise ExplorerError(f"The fitted lines are plain JSONL. Name the file {path.name.partition('.')[0]}.jsonl.")
         # Beside a new output, so that a folder that can't be written is refused before the work.
         with TemporaryFile(dir=None if path.exists() else path.parent) as lines:
