@@ -94,6 +94,14 @@ def test_a_preference_record_is_two_conversations(check):
     ]
 
 
+def test_openais_preference_record_is_counted_and_fitted_as_trls_is(check, tmp_path):
+    talk, good, bad = turns("x" * 30, "y" * 30, "a"), turns("a", "the")[1:], turns("a", "xyz")[1:]
+    record = {"input": {"messages": talk}, "preferred_output": good, "non_preferred_output": bad}
+    assert check(jsonl(record)) == check(jsonl({"prompt": talk, "chosen": good, "rejected": bad}))
+    check(jsonl(record, record), "--fit", "--max-tokens", 40, "-o", tmp_path / "out.jsonl")
+    assert (tmp_path / "out.jsonl").read_text() == jsonl(record | {"input": {"messages": talk[2:]}}) * 2
+
+
 def test_plain_text_gets_eos_and_no_template(check):
     assert sizes(check(jsonl({"prompt": "the", "completion": " fox"}))) == [(1, 3, 2)]
 

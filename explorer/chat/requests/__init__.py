@@ -25,7 +25,7 @@ from explorer.chat.requests.request import (
     ToolDetail,
 )
 from explorer.chat.requests.tools import read_given_tools
-from explorer.chat.requests.values import Copier, objects, parsed, plain
+from explorer.chat.requests.values import Copier, as_object, objects, parsed, plain
 from explorer.core.errors import ExplorerError
 
 __all__ = [
@@ -53,8 +53,8 @@ READERS: dict[Shape, Callable[[Reader, Any, JsonPath], None]] = {
     Shape.SHAREGPT: sharegpt.read,
     Shape.TRL: trl.read,
 }
-#: What wraps a request is not sent, but these are meant for the model. The last two are in OpenAI's preference files.
-BESIDE_A_REQUEST = ("system", "tools", "preferred_output", "non_preferred_output")
+#: What wraps a request is not sent, but these are meant for the model.
+BESIDE_A_REQUEST = ("system", "tools")
 
 
 def read_request(
@@ -77,7 +77,8 @@ def read_examples(
     source, has_media = _source(record)
     replaced = plain({"tools": tools, "documents": documents})
     options = ReadOptions(replaced["tools"], replaced["documents"], None, folder, is_example=True)
-    variants = trl.VARIANTS if isinstance(source, dict) and trl.is_preference(source) else [""]
+    columns = as_object(source)
+    variants = trl.VARIANTS if trl.is_preference(columns) or trl.is_openai_preference(columns) else [""]
     return [_read(source, has_media, replace(options, variant=variant)) for variant in variants]
 
 
@@ -101,9 +102,14 @@ def _read(source: Any, has_media: bool, options: ReadOptions, shape: Shape | Non
     # A batch line is a request, even in a file of examples.
     reader = Reader(found.body, found.base, replace(options, is_example=False) if found.base else options)
     READERS[shape](reader, found.items, found.path)
+    beside = [*BESIDE_A_REQUEST]
+    if trl.is_openai_preference(as_object(source)):
+        trl.read_openai_reply(reader, source)
+    else:
+        beside += trl.OPENAI_REPLIES.values()
     for depth in range(len(found.base)):
         wrapper = found.base[:depth]
-        for key in BESIDE_A_REQUEST:
+        for key in beside:
             if value_at(source, (*wrapper, key)):
                 reader.skip((*wrapper, key), "a key that is outside the request", "key")
     if options.tools is not None:

@@ -1,4 +1,4 @@
-"""TRL's records: a prompt with its completion, or with a chosen and a rejected reply."""
+"""TRL's records: a prompt with its completion, or with a chosen and a rejected reply. OpenAI's have both too."""
 
 from typing import Any
 
@@ -9,12 +9,19 @@ from explorer.chat.requests.reader import Reader
 from explorer.chat.requests.values import as_list, names
 
 VARIANTS = ("chosen", "rejected")
+#: OpenAI's preference files have a request under "input", and each variant's reply beside it.
+OPENAI_REPLIES = {"chosen": "preferred_output", "rejected": "non_preferred_output"}
+SECOND_CONVERSATION = "a second conversation, which is counted when its data set is checked"
 RECORD_KEYS = names("prompt completion chosen rejected label conversations")
 QUESTION_KEYS = ("question", "instruction", "input", "query")
 
 
 def is_preference(record: Json) -> bool:
     return all(record.get(key) is not None for key in VARIANTS)
+
+
+def is_openai_preference(record: Json) -> bool:
+    return isinstance(record.get("input"), dict) and all(record.get(key) for key in OPENAI_REPLIES.values())
 
 
 def is_record(record: Json) -> bool:
@@ -55,8 +62,19 @@ def read(reader: Reader, items: Any, path: JsonPath) -> None:
         detail.is_pinned = True
     reader.is_plain_text = isinstance(items, str) and isinstance(record.get(reply_key), str)
     if is_preference(record) and not reader.options.variant:
-        reader.skip((*base, "rejected"), "a second conversation, which is counted when its data set is checked")
+        reader.skip((*base, "rejected"), SECOND_CONVERSATION)
     chat_completions.read_settings(reader, RECORD_KEYS)
+
+
+def read_openai_reply(reader: Reader, record: Json) -> None:
+    """After the record's request has been read."""
+    key = OPENAI_REPLIES[reader.options.variant or "chosen"]
+    reader.prompt_messages = len(reader.messages)
+    _column(reader, record[key], (key,), "assistant")
+    for detail in reader.details[reader.prompt_messages :]:
+        detail.is_pinned = True
+    if not reader.options.variant:
+        reader.skip((OPENAI_REPLIES["rejected"],), SECOND_CONVERSATION)
 
 
 def _whole_conversation(reader: Reader, key: str) -> None:

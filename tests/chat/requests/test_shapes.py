@@ -196,6 +196,7 @@ def test_an_anthropic_prefill_is_continued_and_an_examples_reply_is_closed(tiny_
         {"chosen": [*Q, assistant("A")], "rejected": [*Q, assistant("B")]},
         {"prompt": "Q", "chosen": [*Q, assistant("A")], "rejected": [*Q, assistant("B")], "messages": Q},
         {"prompt": "Q", "chosen": "A", "rejected": "B"},
+        {"input": {"messages": Q}, "preferred_output": [assistant("A")], "non_preferred_output": [assistant("B")]},
         {
             "conversations": [{"from": "human", "value": "Q"}],
             "chosen": {"from": "gpt", "value": "A"},
@@ -208,7 +209,7 @@ def test_a_preference_record_is_two_conversations(record):
     assert chosen.conversation.messages == [*Q, assistant("A")]
     assert rejected.conversation.messages == [*Q, assistant("B")]
     assert (rejected.variant, rejected.prompt_messages, rejected.uncounted) == ("rejected", 1, ())
-    assert chosen.is_plain_text == (record["chosen"] == "A")
+    assert chosen.is_plain_text == (record.get("chosen") == "A")
 
 
 def test_a_prompt_and_completion_are_one_conversation_with_its_tools_and_images():
