@@ -41,6 +41,8 @@ UNNAMED = re.compile(
 #: Any other name just before a list, such as "labels".
 KEY = re.compile(rf"\b([A-Za-z_]\w*){_QUOTE}[ \t]*[:=][ \t]*{_QUOTE}{_WRAPPER}\Z")
 LONGEST_KEY = 80
+#: The start of a list such as ["15496", "995"].
+QUOTED_NUMBER = re.compile(r"""\[\s*+(["']-?\d{1,18}["'])""")
 #: Lists that are printed beside the token ids.
 NOT_TOKEN_IDS = re.compile(
     r"(?:type|position|word|sequence|segment|gpu|device|request|block)_?ids|(?:mask|shape|offsets?)\Z", re.IGNORECASE
@@ -119,6 +121,8 @@ def find_lists(text: str) -> list[IdList]:
         found += [(start, each) for start, each in _unnamed(text) if each.name not in settings]
         found.sort(key=lambda pair: pair[0])
     if not found:
+        if quoted := QUOTED_NUMBER.search(text):
+            raise ExplorerError(f"{quoted[1]} is in quotes, so it may be a token's text. Give ids without quotes.")
         # The error names the first word that is no id, inside the brackets if there are any.
         brackets = re.search(_BRACKETS, text)
         _rows(brackets[0] if brackets else "")

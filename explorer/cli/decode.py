@@ -1,5 +1,6 @@
 """`decode`."""
 
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
@@ -11,6 +12,8 @@ from explorer.reports.given_ids import decoded_json, id_columns
 
 
 def decode_options(parser: ArgumentParser) -> None:
+    # argparse takes -100 for a value, but -100,995 for an option, and has no public way to change that.
+    parser._negative_number_matcher = re.compile(r"-\d")
     common.tokenizer_options(parser)
     parser.add_argument("ids", nargs="*", help="the ids, or a log or JSON that holds them (default: standard input)")
     parser.add_argument("-f", "--file", help="read the ids from this file")

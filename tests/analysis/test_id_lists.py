@@ -81,6 +81,7 @@ def test_several_lists_need_a_choice(text):
         ("mask: [1, 1] input_ids: [1, 2", "no closing bracket"),
         ("finished pid=812", "'finished' is not"),
         ("output shape: [1, 3]", "is not"),
+        ('{"input_ids": ["15496", "995"]}', '"15496" is in quotes'),
         ("9" * 30, "is not a token id"),
     ],
 )

@@ -76,6 +76,12 @@ def test_decode_shows_each_id_as_it_was_given(command, folders, tiny_bpe):
     assert done.status == 2 and "no token with id 99999" in done.err
 
 
+@pytest.mark.parametrize("words", [["-100,{}"], ["-100,", "{}"], ["-100", "{}"], ["-100;{}"]])
+def test_ids_that_start_with_a_minus_are_no_option(command, folders, tiny_bpe, words):
+    ids = [word.format(tiny_bpe.engine.token_id("t")) for word in words]
+    assert command("decode", *ids, "-t", folders["bpe"]).out == "t"
+
+
 def test_a_crash_has_a_status_of_its_own(command, monkeypatch):
     monkeypatch.setattr(common, "given_text", lambda args: {}["bug"])
     done = command("tokenize", "a")
