@@ -1,7 +1,8 @@
 """`count`."""
 
 import os
-from argparse import ArgumentParser, Namespace
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,9 +12,12 @@ from explorer.core.errors import ExplorerError
 from explorer.core.tokenizer import Tokenizer
 from explorer.reports.tokens import count_json
 
+ROWS_ON_A_TERMINAL = 20
+
 
 def count_options(parser: ArgumentParser) -> None:
     parser.add_argument("text", nargs="?", help="the text (default: standard input)")
+    parser.add_argument("more", nargs="*", help=SUPPRESS)
     parser.add_argument(
         "-f",
         "--file",
@@ -36,6 +40,11 @@ def count_options(parser: ArgumentParser) -> None:
 
 
 def count(args: Namespace) -> int:
+    if args.text is not None and args.paths and args.exclude:
+        # The shell has made several words of one pattern.
+        raise ExplorerError(f"{args.text} follows no option. Give each --exclude one pattern, in quotes: '*.md'.")
+    if args.more:
+        raise ExplorerError("There are several texts. Put one text in quotes, or -f before files and folders.")
     if args.text is not None and args.paths:
         raise ExplorerError("Both a text and --file were given. Give one of them.")
     if args.exclude and not args.paths:
@@ -122,7 +131,8 @@ def _count_files(args: Namespace, *, is_one_file: bool) -> Iterator[str]:
     elif is_one_file and not counts.skipped:
         output.write(f"{counts.count}\n")
     else:
-        output.write_report(files_report(counts))
+        # On a terminal, the largest would scroll out of sight.
+        output.write_report(files_report(counts, top=ROWS_ON_A_TERMINAL if sys.stdout.isatty() else None))
     yield from _over("that", counts.count, "--max-tokens", args.max_tokens)
     for file in counts.files:
         yield from _over(file.path, file.count, "--max-file-tokens", args.max_file_tokens)

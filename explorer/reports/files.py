@@ -27,13 +27,19 @@ def files_csv(counts: FileCounts) -> str:
     return to_csv(["path", "count", "skipped"], rows)
 
 
-def files_report(counts: FileCounts) -> list[Block]:
-    def rows(files: Sequence[FileCount], ending: str) -> list[list[Cell]]:
-        return [[file.count, percent_of(counts, file), file.path + ending] for file in files]
+def files_report(counts: FileCounts, *, top: int | None = None) -> list[Block]:
+    """`top` is how many of the largest files, and of the largest folders, to list."""
 
-    blocks: list[Block] = [Table(["Tokens", "%", "File"], rows(counts.files, ""))]
+    def table(files: Sequence[FileCount], kind: str, ending: str) -> list[Block]:
+        rows: list[list[Cell]] = [[file.count, percent_of(counts, file), file.path + ending] for file in files[:top]]
+        blocks: list[Block] = [Table(["Tokens", "%", kind], rows)]
+        if len(rows) < len(files):
+            blocks.append(Text(f"And {len(files) - len(rows):,} more, which a pipe or --json lists.", "quiet"))
+        return blocks
+
+    blocks = table(counts.files, "File", "")
     if counts.folders:
-        blocks += [Heading("Folders"), Table(["Tokens", "%", "Folder"], rows(counts.folders, "/"))]
+        blocks += [Heading("Folders"), *table(counts.folders, "Folder", "/")]
     if counts.skipped:
         blocks += [Heading("Skipped"), skipped_table(counts)]
     return [*blocks, Heading(total_sentence(counts)), *uncounted_report(counts)]

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -28,6 +29,20 @@ def test_the_gates_count_every_file(count, here):
     assert done.out.split("\n")[1].split() == ["200", "99.01", "long.txt"]
     result = json.loads(count(*files, "--json").out)
     assert (result["count"], result["files"][1]) == (202, {"path": "docs/short.txt", "count": 2})
+
+
+def test_a_terminal_lists_the_largest_files_and_a_pipe_all(count, here, monkeypatch):
+    write(here, {f"{size}.txt": "z" * size for size in range(1, 24)})
+    assert count("-f", ".").out.count(".txt") == 23
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    done = count("-f", ".", "--max-tokens", 275)
+    assert re.findall(r"(\d+)\.txt", done.out) == [str(size) for size in range(23, 3, -1)]
+    assert "And 3 more" in done.out and "276 tokens in 23 files" in done.out and done.status == 1
+
+
+def test_words_that_the_shell_expanded_get_the_way_to_write_them(count):
+    assert "-f before files" in count("a.md", "b.md").err
+    assert "b.md follows no option" in count("-f", ".", "--exclude", "a.md", "b.md", "c.md").err
 
 
 def test_one_file_prints_a_bare_number(count, here):
