@@ -20,7 +20,7 @@ from explorer.core.text import parse_json
 from explorer.core.tokenizer import Tokenizer
 from explorer.core.wording import counted, shorten
 from explorer.reports import chat as reports
-from explorer.reports.blocks import Block, Code, Heading
+from explorer.reports.blocks import Block, Code, Heading, Text
 from explorer.reports.chat_images import with_images_folded
 from explorer.reports.chat_models import models_blocks
 from explorer.sources import DEFAULT
@@ -193,6 +193,8 @@ def _blocks(args: Namespace, prompt: Prompt, fitted: Fit | None, others: list[Pr
         blocks += [Heading("Models"), *models_blocks(prompt, others, prices)]
     if fitted:
         blocks += [Heading("Fit"), *reports.fit_blocks(fitted)]
+        if prompt.context_window != fitted.original.context_window:
+            blocks.append(Text("The window above is --max-tokens and the reserve, not the model's own.", "quiet"))
     return blocks
 
 

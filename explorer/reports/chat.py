@@ -14,6 +14,7 @@ from explorer.chat.conversation import SYSTEM_ROLES, text_of
 from explorer.chat.fitting import Fit
 from explorer.chat.parts import Part
 from explorer.chat.prompt import Prompt
+from explorer.chat.requests.paths import place_of
 from explorer.core.wording import counted, shorten
 from explorer.reports.blocks import Block, Cell, Facts, Heading, Table, Text
 from explorer.reports.chat_images import resizings, smaller_images
@@ -82,6 +83,16 @@ def opening(prompt: Prompt, part: Part) -> str:
     return "calls a tool" if "tool_calls" in message else ""
 
 
+def _placed_opening(prompt: Prompt, part: Part) -> str:
+    """With the place of a message that the request numbers differently, as when its system prompt is beside them."""
+    words, request = opening(prompt, part), prompt.request
+    if part.kind != "message" or part.index is None or part.index >= len(request.origins):
+        return words
+    if request.origins[part.index] in ([], [part.index]):
+        return words
+    return f"{place_of(request.details[part.index].items[0])}: {words}".removesuffix(": ")
+
+
 def mask_summary(prompt: Prompt) -> str:
     how = "inferred" if prompt.assistant_mask_inferred else "from the template's {% generation %}"
     return f"{int(prompt.assistant_mask.sum()):,} of {counted(len(prompt.encoding), 'token')}, {how}"
@@ -133,7 +144,9 @@ def _part_blocks(prompt: Prompt) -> list[Block]:
         rows = [(group, count, share(count, total)) for group, count in group_counts(prompt).items()]
         blocks += [Heading("Where the tokens go"), Table(["kind", "tokens", "share"], rows)]
         parts = sorted(parts, key=lambda part: -part.token_count)[:ROWS_SHOWN]
-    listed = [(part.label, part.token_count, share(part.token_count, total), opening(prompt, part)) for part in parts]
+    listed = [
+        (part.label, part.token_count, share(part.token_count, total), _placed_opening(prompt, part)) for part in parts
+    ]
     return [*blocks, Heading("Largest parts" if is_long else "Parts"), Table(["part", "tokens", "share", ""], listed)]
 
 

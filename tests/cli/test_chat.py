@@ -28,6 +28,18 @@ def test_it_prints_the_prompt_its_parts_and_warnings(chat, tmp_path):
     assert all(word in done.out for word in ("messages[0] (user)", "generation prompt", "tools-ignored", "0.021 at"))
 
 
+def test_a_message_that_the_request_numbers_differently_has_its_place(chat):
+    request = {"system": "Be brief.", "messages": [chats.user("Hi")]}
+    assert "messages[0]: Hi" in chat(stdin=json.dumps(request).encode()).out
+    assert ": Hi" not in chat(stdin=HI).out
+
+
+def test_a_window_that_max_tokens_made_is_not_passed_off_as_the_models(chat):
+    fit = ["--fit", "--context-window", 100]
+    assert "not the model's own" in chat(*fit, "--max-tokens", 50, stdin=HI).out
+    assert "not the model's own" not in chat(*fit, stdin=HI).out
+
+
 def test_options_reach_the_template(chat, tmp_path):
     (tmp_path / "t.jinja").write_text("{{ [a, template, add_generation_prompt] }}")
     options = ["--var", "a=False", "--var", "template=x", "--no-generation-prompt", "--json"]
