@@ -4,16 +4,17 @@
 its path in the source, so `editing` changes a request without rewriting it.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from explorer.chat.conversation import Conversation, Json, is_text
 from explorer.chat.requests import anthropic, bedrock, chat_completions, gemini, ollama, responses, sharegpt, trl
 from explorer.chat.requests.detection import find_request, is_request
 from explorer.chat.requests.paths import JsonPath, value_at
-from explorer.chat.requests.reader import Reader
+from explorer.chat.requests.reader import SHAPES, Reader
 from explorer.chat.requests.request import (
     Image,
     MessageDetail,
@@ -27,6 +28,7 @@ from explorer.chat.requests.request import (
 from explorer.chat.requests.tools import read_given_tools
 from explorer.chat.requests.values import Copier, as_object, objects, parsed, plain
 from explorer.core.errors import ExplorerError
+from explorer.core.wording import shorten
 
 __all__ = [
     "Image",
@@ -90,6 +92,8 @@ def with_source(request: Request, source: Any) -> Request:
 
 def _source(given: Any) -> tuple[Any, bool]:
     """The request as JSON values, and whether it also holds bytes or images."""
+    if isinstance(given, PurePath) or (isinstance(given, str) and given.strip() and not re.search(r"[\[{]", given)):
+        raise ExplorerError(f"{shorten(str(given), 40)!r} is a text or a file's name, and not a request. {SHAPES}")
     copier = Copier(keep_media=True)
     source = parsed(given.removeprefix("\ufeff"), "The request") if isinstance(given, str) else copier.copy(given)
     is_one_message = isinstance(source, dict) and "role" in source

@@ -218,3 +218,9 @@ def test_a_prompt_and_completion_are_one_conversation_with_its_tools_and_images(
     (request,) = read_examples(record)
     assert (request.shape, request.prompt_messages, request.conversation.tools) == (Shape.TRL, 1, [tool()])
     assert request.images[0].width == 40 and not request.uncounted and not request.conversation.add_generation_prompt
+
+
+@pytest.mark.parametrize("given", ["Hello there", "request.json", Path("request.json")])
+def test_a_text_or_a_files_name_is_not_taken_for_broken_json(given):
+    with pytest.raises(ExplorerError, match="is a text or a file's name"):
+        read_request(given)
