@@ -64,7 +64,10 @@ def _check_options(args: Namespace) -> None:
     is_search = args.show is None and not args.stats and not args.health
     has_filter = any(getattr(args, name) is not None for name in FILTERS)
     if not is_search and (args.query or has_filter or args.format != "table"):
-        raise ExplorerError("--show, --stats and --health take no query, filter or --format. Search separately.")
+        raise ExplorerError(
+            "--show, --stats and --health take no query, filter or --format. "
+            "Search separately, and name a tokenizer with -t."
+        )
     if args.strict and not args.health:
         raise ExplorerError("--strict goes with --health. Add it.")
     if (args.format == "logit-bias") != (args.bias is not None):
