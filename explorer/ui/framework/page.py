@@ -10,7 +10,6 @@ from typing import Any, Literal, TypeVar
 from explorer.core import limits
 from explorer.core.errors import ExplorerError
 from explorer.core.text import decode_file
-from explorer.core.tokenizer import Tokenizer
 from explorer.core.wording import shorten
 from explorer.manager import Manager
 from explorer.manager.jobs import Job
@@ -83,9 +82,6 @@ class Page:
         self.effects: dict[str, Any] = {}
         #: The fields that the tab has looked at so far.
         self.read: set[str] = set()
-        #: Whether each tokenizer's files have changed, asked once a request: under load, every look at the disk
-        #: waits for its turn at the interpreter.
-        self.outdated: dict[Tokenizer, bool] = {}
 
     def __getitem__(self, name: str) -> Any:
         self.read.add(name)

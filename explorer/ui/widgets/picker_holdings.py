@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from explorer import sources
 from explorer.core.errors import ExplorerError, NeedsSplitPattern
@@ -23,6 +24,9 @@ OWN = " (this session)"
 _FINGERPRINT = re.compile(r" #[0-9a-f]{16}(?= \(this session\)$)")
 #: How many a session keeps at hand, of the shared tokenizers and of its own.
 HELD = 12
+#: Whether each tokenizer's files have changed, asked once a request: under load, every look at the disk waits for its
+#: turn at the interpreter.
+_outdated: WeakKeyDictionary[Page, dict[Tokenizer, bool]] = WeakKeyDictionary()
 
 
 def loaded(page: Page) -> dict[str, Tokenizer]:
@@ -37,9 +41,10 @@ def held(page: Page, source: str) -> Tokenizer | None:
     shared = page.session.shared.get(source)
     if shared is None:
         return None
-    if shared.tokenizer not in page.outdated:
-        page.outdated[shared.tokenizer] = shared.is_outdated
-    return None if page.outdated[shared.tokenizer] else shared.tokenizer
+    outdated = _outdated.setdefault(page, {})
+    if shared.tokenizer not in outdated:
+        outdated[shared.tokenizer] = shared.is_outdated
+    return None if outdated[shared.tokenizer] else shared.tokenizer
 
 
 def label(session: Session, source: str) -> str:
