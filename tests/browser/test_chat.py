@@ -139,9 +139,12 @@ def test_job_find_what_an_agent_request_spends_and_make_it_fit(chat, tmp_path):
     expect(largest).to_have_text("messages[17] (tool)")
     largest.click()
     expect(chat.page.locator("#chat-tokens .selected.shade-2").first).to_be_in_viewport()
+    expect(chat.page.get_by_label("Text of message 17")).to_be_in_viewport()
 
     fill(chat, "Window", "8,192")
-    expect(chat.page.locator("#chat-warnings")).to_contain_text("over-budget")
+    chat.click("Later")
+    chat.click("Show", within=chat.page.locator(".notice", has_text="over-budget"))
+    expect(chat.page.get_by_label("Text of message 17")).to_be_in_viewport()
     chat.click("Fit")
     fitted = json.loads(chat.download("Download"))
     assert 7_800 < count(chat) == len(explorer.load("mistral-tekken").chat(fitted).ids) <= 8_192

@@ -1,10 +1,13 @@
 import json
+import threading
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import explorer
+from explorer.analysis.compare import Comparison
+from explorer.ui.tabs.tokenizing import LONG_TEXT
 from tests.support import tiny
 from tests.support.llama_cpp import write_bpe
 
@@ -187,3 +190,25 @@ def test_a_gguf_is_checked_against_its_source_for_a_bug_report(user, tmp_path):
     assert json.loads(user.download("Download JSON"))["merges"]["only_a"] == 1
     violations = Axe().run(user.page, options={"preload": False}).response["violations"]
     assert [each["id"] for each in violations if each["impact"] in ("serious", "critical")] == []
+
+
+def test_in_a_long_text_the_costliest_differences_wait_for_a_pause(comparing, monkeypatch):
+    paused, rank = threading.Event(), Comparison.costliest
+    monkeypatch.setattr(Comparison, "costliest", lambda self: paused.wait(60) and rank(self))
+    card, times = comparing.page.locator("#costliest"), LONG_TEXT // 5
+    first_row = card.locator("tbody tr").first
+    paused.set()
+    comparing.write("the cafe " * times, EDITOR)
+    expect(first_row.locator("td").nth(4)).to_have_text(f"{times:,}")
+
+    paused.clear()
+    count = int(comparing.page.inner_text("#count-b").replace(",", ""))
+    comparing.page.keyboard.insert_text("the cafe")
+    expect(comparing.page.locator("#count-b")).to_have_text(f"{count + 2:,}")
+    expect(card.locator("[inert]")).to_have_css("opacity", "0.3")
+    expect(card.locator("[inert]")).to_contain_text(f"{times:,}")
+
+    paused.set()
+    expect(first_row.locator("td").nth(4)).to_have_text(f"{times + 1:,}")
+    first_row.click()
+    expect(comparing.page.locator(f"{B} .selected")).to_have_text("cafe")

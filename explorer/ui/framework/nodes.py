@@ -155,7 +155,7 @@ def editor(
     there. `code` is for JSON and templates: it numbers the lines, and folds long base64.
     """
     props = {"field": field, "label": label, "placeholder": placeholder, "caret": caret, "code": code}
-    return widget("editor", field, props, **attributes)
+    return widget("editor", field, props, data_numbered=code, **attributes)
 
 
 def chart(name: str, label: str, data: Sequence[Any], layout: Mapping[str, Any], *, click: str | None = None) -> Node:

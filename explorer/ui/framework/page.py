@@ -206,6 +206,10 @@ class Page:
     def toast(self, message: str) -> None:
         self.effects["toast"] = message
 
+    def reveal(self, element_id: str) -> None:
+        """Scroll the pane that an element is in to it, unless it is in sight."""
+        self.effects["reveal"] = element_id
+
     def open_tab(self, name: str) -> None:
         self.effects["tab"] = name
 

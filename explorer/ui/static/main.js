@@ -29,7 +29,10 @@ export function mount(host, name) {
   panel.append(blocked, content, ...(name === "header" ? [banner, toastBox] : []));
   host.replaceChildren(panel);
   panels[name] = { panel, blocked, content };
-  if (name === "header") return store.update();
+  if (name === "header") {
+    new ResizeObserver(() => root.style.setProperty("--header", `${panel.offsetHeight}px`)).observe(panel);
+    return store.update();
+  }
   // A tab that isn't showing has no width.
   new ResizeObserver(() => {
     if (!panel.offsetWidth || store.link.tab === name) return;
@@ -49,6 +52,15 @@ function openTab(name) {
   // On a phone the last tab may have been scrolled far down, past where this one starts.
   if (target?.getBoundingClientRect().top < 0) root.scrollIntoView();
   return Boolean(target);
+}
+
+// Not scrollIntoView, which on a phone would scroll the page away from the button that was pressed.
+function reveal(id) {
+  const target = document.getElementById(id);
+  if (!target) return;
+  const pane = target.parentNode;
+  const offset = target.getBoundingClientRect().top - pane.getBoundingClientRect().top;
+  if (offset < 0 || offset > pane.clientHeight - 30) pane.scrollTop += offset - 8;
 }
 
 function complain(message) {
@@ -101,6 +113,7 @@ store.link.onAnswer = (answer, byUser) => {
   if (answer.tab && answer.tab !== store.link.tab && !openTab(answer.tab)) {
     complain("The tab can't be opened, as this Gradio's tab bar has changed. Install the version in pyproject.toml.");
   }
+  if (answer.reveal) reveal(answer.reveal);
   if (answer.toast) toast(answer.toast);
   if (answer.copy) copy(answer.copy);
   for (const each of answer.downloads ?? []) download(each).catch((error) => complain(error.message));

@@ -221,5 +221,6 @@ export class Tokens {
     for (const cell of this.marked[look]) cell.classList.remove(look);
     this.marked[look] = test ? this.cells().filter(test) : [];
     for (const cell of this.marked[look]) cell.classList.add(look);
+    this.host.toggleAttribute("data-many", this.marked.selected.length > 1);
   }
 }

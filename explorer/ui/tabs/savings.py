@@ -14,7 +14,7 @@ from explorer.reports.savings import EACH_ALONE, NOTHING_SAVES, savings_table
 from explorer.ui.framework.nodes import Child, call, h, notice, progress
 from explorer.ui.framework.page import Field, Page, action
 from explorer.ui.tabs.tokenizing import encode_options
-from explorer.ui.widgets import picker
+from explorer.ui.widgets import last_result, picker
 from explorer.ui.widgets.table import report_table
 
 FIELDS = {
@@ -79,14 +79,15 @@ def _listed(page: Page, subject: Subject) -> Child:
     if job.error:
         content = notice(str(job.error), tone="error")
     elif found is None:
-        content = progress(job, "Trying rewrites")
+        content = last_result.dimmed(page, name, otherwise=progress(job, "Trying rewrites"))
     elif not found:
-        content = h("p.quiet", NOTHING_SAVES)
+        content = last_result.current(page, name, h("p.quiet", NOTHING_SAVES))
     else:
         rows = report_table(
             page, name, savings_table(found), key=job, click=lambda at: call(preview, subject.tab, found[at].code)
         )
-        content = [rows, h("p.quiet", "Choose one to preview it. ", len(found) > 1 and EACH_ALONE)]
+        hint = h("p.quiet", "Choose one to preview it. ", len(found) > 1 and EACH_ALONE)
+        content = last_result.current(page, name, [rows, hint])
     return h(".stack.savings", content, id=f"{subject.tab}-savings")
 
 

@@ -76,28 +76,20 @@ def render(page: Page) -> Child:
     opened = [h("section.card", attempt(content), key=field) for field, (_, content) in sections.items() if page[field]]
     panes = _request_side(page, prompt), tokens.token_side(page, prompt, blocked), findings(page, prompt)
     return h(
-        ".stack.chat",
-        h(
-            ".stack.screen.above-sections" if opened else ".stack.screen",
-            row(
-                _line(page, prompt),
-                _counts(page, prompt),
-                _switch(page, prompt),
-                spacer(),
-                _tools(page, prompt),
-                key="tools",
-            ),
-            page["chat_options_open"] and h(".card", _options(page, prompt), key="options"),
-            fitting.banner(page, prompt),
-            h(
-                ".budget",
-                prompt is not None and budget_bar(prompt, attempt(lambda: _costs(page, prompt))),
-                key="budget",
-            ),
-            h(".panes", panes, key="panes"),
-            h(".row.foot", h(".row.details", tokens.details(page, prompt)), openers, key="foot"),
-            key="screen",
+        ".stack.screen.chat",
+        row(
+            _line(page, prompt),
+            _counts(page, prompt),
+            _switch(page, prompt),
+            spacer(),
+            _tools(page, prompt),
+            key="tools",
         ),
+        page["chat_options_open"] and h(".card", _options(page, prompt), key="options"),
+        fitting.banner(page, prompt),
+        h(".budget", prompt is not None and budget_bar(prompt, attempt(lambda: _costs(page, prompt))), key="budget"),
+        h(".panes", panes, key="panes"),
+        h(".row.foot", h(".row.details", tokens.details(page, prompt)), h(".row.openers", openers), key="foot"),
         opened,
     )
 
@@ -161,10 +153,12 @@ def _switch(page: Page, prompt: Prompt | None) -> Child:
 
 def _tools(page: Page, prompt: Prompt | None) -> Child:
     window, reserve = (None, 0) if prompt is None else (prompt.context_window, prompt.reserve)
-    return [
+    budget = row(
         text_box("Window", "chat_window", size=7, placeholder=f"{window:,}" if window else "tokens"),
         text_box("Reply", "chat_reserve", size=5, placeholder=f"{reserve:,}"),
         fitting.fit_button(page, prompt),
+    )
+    rest = row(
         toggle(page, "Options", "chat_options_open"),
         upload_button("Open a request", request_editor.open_request, title="JSON, JSONL, or a list of tools"),
         menu(
@@ -174,7 +168,8 @@ def _tools(page: Page, prompt: Prompt | None) -> Child:
             button("Download the request", fitting.download_request),
             button("Download ids, labels and parts", export),
         ),
-    ]
+    )
+    return [budget, rest]
 
 
 def _options(page: Page, prompt: Prompt | None) -> Child:
@@ -194,11 +189,10 @@ def _request_side(page: Page, prompt: Prompt | None) -> Child:
     if not lines:
         page.drop_job("chat dataset")
     content: Child
-    tools = undo.offer(page, "chat_request")
     if view == "json":
         content = request_editor.json_view()
     elif view == "template":
-        content, tools = request_editor.template_view(page), request_editor.template_tools(page)
+        content = [request_editor.template_view(page), row(request_editor.template_tools(page), key="template tools")]
     elif lines:
         examples = attempt(lambda: datasets.examples(page, lines))
         content = h(".card.pane", examples, key="examples", id="chat-examples")
@@ -206,7 +200,8 @@ def _request_side(page: Page, prompt: Prompt | None) -> Child:
         content = request_editor.messages(page, prompt)
     views = {"messages": "Examples" if lines else "Messages", "json": "JSON"}
     views["template"] = "Template (edited)" if state.is_template_edited(page) else "Template"
-    switcher = h(".row.views", segments(page, "Edit", "chat_view", views), spacer(), tools, key="views")
+    offer = undo.offer(page, "chat_template" if view == "template" else "chat_request")
+    switcher = h(".row.views", segments(page, "Edit", "chat_view", views), spacer(), offer, key="views")
     return h(".stack", switcher, content, key="request")
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from explorer.chat import Prompt
 from explorer.core.wording import counted
 from explorer.reports import chat as reports
-from explorer.ui.framework.nodes import Child, call, chart, chart_text, h, spacer
+from explorer.ui.framework.nodes import Child, call, chart, chart_text, h, row, spacer
 from explorer.ui.tabs.chat.selection import show_part
 
 SHADES = {
@@ -57,7 +57,7 @@ def budget_bar(prompt: Prompt, costs: Child) -> Child:
     reserved = bool(prompt.reserve) and h("span", h("i.swatch"), "reply ", h("b", f"{prompt.reserve:,}"))
     bar = chart("chat-budget", "Where the tokens go", traces, layout, click=call(show_part))
     marker = shows_window and h("span", "│ window")
-    return [h(".row.legend", legend, reserved, marker, spacer(), costs, id="chat-legend"), bar]
+    return [h(".row.legend", legend, reserved, marker, spacer(), row(costs), id="chat-legend"), bar]
 
 
 def _segments(prompt: Prompt) -> dict[str, list[Segment]]:

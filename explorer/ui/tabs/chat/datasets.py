@@ -113,10 +113,10 @@ def examples(page: Page, lines: dict[int, str]) -> Child:
     is_too_long = any(each.name == "too-long" for each in flags)
     switches = [_flag_switch(each, is_chosen=each is flag) for each in flags]
     return [
-        report([facts]),
-        _lengths(dataset),
         h(".row.flags", switches, is_too_long and button("Fit every line", start_fitting, look="link")),
         _fitted(page),
+        report([facts]),
+        _lengths(dataset),
         listed,
         row(button("Download the report", export_report)),
     ]

@@ -80,7 +80,7 @@ def _card(request: Request, index: int, size: Child, attachments: list[str]) -> 
     notes += attachments
     lines = [h("small.extra", shorten(note, 160), title="Edit this in the JSON view") for note in notes[:NOTES_SHOWN]]
     more = len(notes) > NOTES_SHOWN and h("small.extra", f"and {len(notes) - NOTES_SHOWN:,} more")
-    return h(".message", _head(request, index, size), boxes, lines, more, key=name)
+    return h(".message", _head(request, index, size), boxes, lines, more, key=name, id=f"chat-message-{index}")
 
 
 def _head(request: Request, index: int, size: Child) -> Child:
@@ -99,9 +99,8 @@ def _head(request: Request, index: int, size: Child) -> Child:
         h("select", options, value=role, **chooser),
         size,
         spacer(),
+        h(".row.movers", mover("↑", -1, "up"), mover("↓", 1, "down")),
         role == "user" and upload_button("Image", upload_image, index, multiple=True, **image),
-        mover("↑", -1, "up"),
-        mover("↓", 1, "down"),
         button("✕", remove_message, index, aria_label=f"Remove {name}", data_once=True),
     )
 

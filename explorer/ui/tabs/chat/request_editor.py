@@ -149,7 +149,6 @@ def template_tools(page: Page) -> Child:
         return len(choices) > 2 and select("Use", "chat_template_name", choices)
 
     return [
-        undo.offer(page, "chat_template"),
         attempt(names),
         not page["chat_template"] and button("Use ChatML", use_chatml),
         upload_button("Open a template", open_template),

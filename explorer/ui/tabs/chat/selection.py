@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explorer.chat import Prompt
+from explorer.chat import Part, Prompt
 from explorer.ui.framework.page import Page, action
 from explorer.ui.tabs.chat import state
 
@@ -41,14 +41,22 @@ def show_part(page: Page, number: int) -> None:
     part = prompt.parts[number]
     if part.first_token is not None:
         show_token(page, part.first_token, number)
-    if part.kind == "message":
-        page["chat_first_message"] = part.index
-    elif part.kind == "image" and part.index is not None:
-        page["chat_first_message"] = prompt.request.images[part.index].message
+    _show_message(page, prompt, part)
 
 
 @action
 def show_token(page: Page, token: int, part: int | None = None) -> None:
-    chosen = page.state(SelectedToken)
-    chosen.prompt, chosen.token, chosen.part = state.prompt(page), int(token), part
+    chosen, prompt = page.state(SelectedToken), state.prompt(page)
+    chosen.prompt, chosen.token, chosen.part = prompt, int(token), part
     chosen.clicks += 1
+    if part is None and 0 <= chosen.token < len(prompt.encoding):
+        _show_message(page, prompt, prompt.parts[prompt.part_numbers[chosen.token]])
+
+
+def _show_message(page: Page, prompt: Prompt, part: Part) -> None:
+    """Bring the message that a part is in into sight, where it can be edited."""
+    if part.index is None or part.kind not in ("message", "image"):
+        return
+    index = part.index if part.kind == "message" else prompt.request.images[part.index].message
+    page["chat_first_message"] = index
+    page.reveal(f"chat-message-{index}")

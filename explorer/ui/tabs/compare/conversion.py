@@ -50,7 +50,7 @@ def result(page: Page) -> Child:
     again = button("Check again with this text", check_again, look="primary")
     return [
         row(h("span.quiet", "The text has changed since this check."), again, key="verdict"),
-        h(".columns.stale", _findings(job.result), key="findings", inert=True),
+        h(".columns.outdated", _findings(job.result), key="findings", inert=True),
     ]
 
 

@@ -1,21 +1,13 @@
 """The table of the differences that move the two counts furthest apart."""
 
-from dataclasses import dataclass
-
 from explorer.analysis.compare import Comparison, RepeatedDifference
 from explorer.manager.jobs import Job
 from explorer.reports.compare import comparison_summary, costliest_table
 from explorer.ui.framework.nodes import Child, call, h, progress
 from explorer.ui.framework.page import Action, Page
 from explorer.ui.tabs.tokenizing import LONG_TEXT, PAUSE_SECONDS
+from explorer.ui.widgets import last_result
 from explorer.ui.widgets.table import report_table
-
-
-@dataclass
-class LastTable:
-    """It stays up, dimmed, until the next one is ready."""
-
-    drawn: Child = None
 
 
 def card(page: Page, comparison: Comparison, choose: Action) -> Child:
@@ -27,7 +19,6 @@ def _content(page: Page, comparison: Comparison, choose: Action) -> Child:
     def after_a_pause(job: Job[list[RepeatedDifference]]) -> list[RepeatedDifference]:
         return [] if job.cancelled.wait(PAUSE_SECONDS) else comparison.costliest()
 
-    last = page.state(LastTable)
     if len(comparison.text) <= LONG_TEXT:
         page.drop_job("compare costliest")
         costs = page.memo("compare costliest", comparison, comparison.costliest)
@@ -37,12 +28,12 @@ def _content(page: Page, comparison: Comparison, choose: Action) -> Child:
         if job.error:
             raise job.error
         if job.result is None:
-            return h(".stack.stale", last.drawn, inert=True) if last.drawn else progress(job, "Ranking")
+            return last_result.dimmed(page, "costliest", otherwise=progress(job, "Ranking"))
         costs = job.result
-    last.drawn = h("p.quiet", comparison_summary(comparison))
+    content: Child = h("p.quiet", comparison_summary(comparison))
     if costs:
         block = costliest_table(comparison, costs)
-        last.drawn = report_table(
+        content = report_table(
             page, "costliest", block, key=comparison, click=lambda at: call(choose, costs[at].stretch.index)
         )
-    return h(".stack", last.drawn)
+    return last_result.current(page, "costliest", content)

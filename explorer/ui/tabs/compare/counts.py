@@ -10,7 +10,7 @@ from explorer.manager.jobs import Job
 from explorer.ui.framework.nodes import Child, button, chart, chart_text, h, notice, progress, row
 from explorer.ui.framework.page import Field, Page, action
 from explorer.ui.tabs.tokenizing import LONG_TEXT, PAUSE_SECONDS, encode_options
-from explorer.ui.widgets import picker
+from explorer.ui.widgets import last_result, picker
 
 #: The sources in the chart. As a field, they outlast the session.
 FIELDS = {"compare_charted": Field([], is_source=True)}
@@ -28,28 +28,25 @@ class OtherCounts:
 
 @dataclass
 class Chart:
-    #: What the last finished job drew. It stays up, dimmed, until the next one ends.
-    drawn: Child = None
     #: The sources that have been added once, so that a removed one stays out.
     added: set[str] = field(default_factory=set)
 
 
 def card(page: Page, comparison: Comparison) -> Child:
     others = [source for source in _charted(page) if source not in (page["tokenizer"], page["compare_b"])]
-    state, found = page.state(Chart), OtherCounts()
+    found = OtherCounts()
     content: Child = None
     if others:
         job = _counting(page, comparison.text, others)
         if job.error:
             content = notice(str(job.error), tone="error")
         elif job.result is None:
-            content = h(".stack.stale", state.drawn) if state.drawn else progress(job, "Counting")
+            content = last_result.dimmed(page, "counts", otherwise=progress(job, "Counting"))
         else:
             found = job.result
     if content is None:
         compared = list(dict.fromkeys(comparison.counts))
-        state.drawn = _bars(ranked([*compared, *found.counts]), compared)
-        content = h(".stack", state.drawn)
+        content = last_result.current(page, "counts", _bars(ranked([*compared, *found.counts]), compared))
     errors = [
         notice(h("p", message), row(button("Leave it out", remove, source)), tone="warning")
         for source, message in found.errors.items()

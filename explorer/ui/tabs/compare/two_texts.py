@@ -72,9 +72,7 @@ def result(page: Page) -> Child:
     is_plain = change.old.prompt is None
     tools = row(
         stat(change_summary(change), "tokens", id="text-change"),
-        stat(
-            f"{change.shared_prefix:,}", "in the shared prefix", id="shared-prefix", title="A prompt cache keeps these"
-        ),
+        stat(f"{change.shared_prefix:,}", "in the shared prefix, which a cache keeps", id="shared-prefix"),
         panes.stepper(step, "hunk", len(change.hunks), number),
         spacer(),
         panes.view_tools(page, has_options=is_plain),

@@ -49,7 +49,7 @@ def files_row(page: Page, field: str) -> Node:
         "input",
         type="text",
         value="",
-        size=30,
+        size=32,
         placeholder="or a file's or folder's path, then Enter",
         aria_label="Path of a file or folder",
         spellcheck="false",

@@ -25,17 +25,19 @@ class Tile(NamedTuple):
 def treemap(counts: FileCounts, click: str) -> Node:
     """A click on a file calls `click` with its place in `counts.files`."""
     tiles = tiles_of(counts)
+    root = next(tile for tile in tiles if not tile.parent)
     trace = {
         "type": "treemap",
         "ids": [tile.id for tile in tiles],
         "parents": [tile.parent for tile in tiles],
-        "labels": [chart_text(tile.label) for tile in tiles],
+        "labels": [chart_text(_heading(tile, root)) for tile in tiles],
+        "text": [chart_text(tile.label) for tile in tiles],
         "values": [tile.tokens for tile in tiles],
         "customdata": [tile.file for tile in tiles],
         "branchvalues": "total",
         "maxdepth": 4,
-        "texttemplate": "%{label}<br>%{value:,}",
-        "hovertemplate": "%{label}: %{value:,} tokens, %{percentRoot:.1%}<extra></extra>",
+        "texttemplate": "%{text}<br>%{value:,}",
+        "hovertemplate": "%{text}: %{value:,} tokens, %{percentRoot:.1%}<extra></extra>",
         "textfont": {"color": "var(--text)"},
         "marker": {"colors": _colours(tiles), "line": {"color": "var(--ground)", "width": 1}},
         "tiling": {"pad": 1},
@@ -43,6 +45,12 @@ def treemap(counts: FileCounts, click: str) -> Node:
     }
     layout = {"height": 450, "margin": {"l": 0, "r": 0, "t": 0, "b": 0}, "uniformtext": {"minsize": 10, "mode": "hide"}}
     return chart("corpus treemap", "Each file's and folder's share of the tokens", [trace], layout, click=click)
+
+
+def _heading(tile: Tile, root: Tile) -> str:
+    """What stands above a folder's tiles. Only those at the top level have room for their share."""
+    share = tile.tokens / max(root.tokens, 1)
+    return f"{tile.label} {share:.0%}" if tile.parent == root.id and share >= 0.01 else tile.label
 
 
 def tiles_of(counts: FileCounts) -> list[Tile]:

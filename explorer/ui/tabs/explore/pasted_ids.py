@@ -70,7 +70,7 @@ def render(page: Page) -> Child:
         ),
         chooser,
         h(
-            ".columns.pasted-ids.for-table" if page["mode"] == "table" else ".columns.pasted-ids",
+            ".columns.panes.pasted-ids.for-table" if page["mode"] == "table" else ".columns.panes.pasted-ids",
             editor("pasted_ids", "Ids", placeholder=hint, id="ids-input"),
             pane,
             key="id panes",

@@ -19,6 +19,7 @@ from explorer.ui.framework.nodes import (
     h,
     menu,
     notice,
+    progress,
     row,
     segments,
     set_field,
@@ -63,8 +64,8 @@ def render(page: Page) -> Child:
     view, selected = None, None
     try:
         view = tokens.view(page)
-    except Tokenizing:
-        pane = h(".card", h("p.quiet", "Counting…"))
+    except Tokenizing as waiting:
+        pane = h(".card", progress(waiting.job, "Counting"))
     except Loading:
         pane = h(".card", h("p.quiet", "Loading the tokenizer…"))
     except ExplorerError as error:
@@ -74,13 +75,12 @@ def render(page: Page) -> Child:
         reveal = selected and (selected[0], page["caret"])
         pane = token_view(page, view, "Tokens", selected=selected, reveal=reveal, select=call(tokens.pick), id="tokens")
     text_editor = editor("text", "Text", placeholder="Type or paste a text", caret="caret", id="text-input")
-    is_crowded = page["why_open"] or page["savings_open"] or (page["options_open"] and page["shaping_open"])
     panes = h(
-        ".columns.for-table" if page["mode"] == "table" else ".columns",
+        ".columns.panes.for-table" if page["mode"] == "table" else ".columns.panes",
         text_editor,
         pane,
         key="panes",
-        style="--pane: clamp(200px, 100dvh - 520px, 420px)" if is_crowded else None,
+        data_steady=page["why_open"],
     )
     return [
         row(_counts(page, view), spacer(), _tools(page), key="tools"),

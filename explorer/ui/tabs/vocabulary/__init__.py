@@ -230,7 +230,7 @@ def _health(page: Page, tokenizer: Tokenizer) -> Child:
         for each in findings
         if each.code in CAPTIONS and len(each.ids) > EXAMPLES_SHOWN
     ]
-    return [page.memo("health", job, lambda: report(health_report(tokenizer, findings))), row(lists)]
+    return [page.memo("health", job, lambda: report(health_report(tokenizer, findings))), bool(lists) and row(lists)]
 
 
 def _found_ids(page: Page) -> list[int]:

@@ -10,7 +10,7 @@ from explorer.ui.framework.page import Page, action
 
 
 def charts(tokenizer: Tokenizer, scripts: Mapping[str, int]) -> list[Node]:
-    logarithmic = {"type": "log", "dtick": 1, "title": {"text": "Tokens (log scale)"}}
+    logarithmic = {"type": "log", "dtick": 1, "title": {"text": "Tokens (log)"}}
     return [
         _bars("script", scripts, "Script", call(only_script), logarithmic),
         _bars("length", length_bars(tokenizer), "Length in characters", call(only_length), {}),
@@ -20,7 +20,9 @@ def charts(tokenizer: Tokenizer, scripts: Mapping[str, int]) -> list[Node]:
 def _bars(what: str, counts: Mapping[str, int], x_title: str, click: str, y_axis: dict[str, Any]) -> Node:
     names = list(counts)
     trace = {"type": "bar", "x": names, "y": list(counts.values()), "customdata": names}
-    x_axis = {"title": {"text": x_title}, "type": "category", "fixedrange": True, "dtick": 1, "tickfont": {"size": 11}}
+    # Without a standoff, the title is drawn among the longer labels.
+    title = {"text": x_title, "standoff": 2}
+    x_axis = {"title": title, "type": "category", "fixedrange": True, "dtick": 1, "tickfont": {"size": 11}}
     layout = {
         "height": 220,
         "hovermode": "x",
