@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 import explorer
 from explorer.manager import Manager
+from explorer.ui.tabs.chat import datasets
 from tests.support import chats, tiny
 
 
@@ -221,6 +222,20 @@ def test_a_slow_tokenizer_counts_in_the_background(chat, tiny_bpe, folders, monk
     release.set()
     chat.settle()
     assert count(chat) == len(render(tiny_bpe, request(chat)))
+
+
+def test_the_budget_bar_is_drawn_while_a_set_is_still_being_checked(chat, monkeypatch, tmp_path):
+    release, check = threading.Event(), datasets.check_dataset
+    monkeypatch.setattr(datasets, "check_dataset", lambda *args, **more: release.wait(60) and check(*args, **more))
+    bar = chat.page.locator(".budget .js-plotly-plot")
+    expect(bar).to_be_visible()
+    (tmp_path / "set.jsonl").write_text(f"{json.dumps([chats.user('the fox ' * 300)])}\n" * 2)
+    chat.page.get_by_label("Open a request").set_input_files(tmp_path / "set.jsonl")
+    expect(chat.page.get_by_role("progressbar", name="Checking the conversations")).to_be_visible()
+    is_drawn = "plot => plot.data.flatMap((trace) => trace.x).reduce((sum, each) => sum + each) > 200"
+    chat.page.wait_for_function(is_drawn, arg=bar.element_handle(), timeout=10_000)
+    release.set()
+    chat.settle()
 
 
 def test_savings_are_offered_for_the_request(chat):

@@ -24,6 +24,8 @@ export class Chart {
   }
 
   update(props) {
+    // While a job runs, answers come more often than the pause below, and would put off the drawing for good.
+    if (JSON.stringify(props) === JSON.stringify(this.props)) return;
     this.props = props;
     this.host.style.height = `${props.layout.height ?? 260}px`;
     // Drawing is slow, so it waits for a pause in typing.
