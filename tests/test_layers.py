@@ -41,7 +41,7 @@ def imports(module, *, at_top_only=False):
             yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", HEIGHT)
+@pytest.mark.parametrize("layer", sorted(HEIGHT))
 def test_a_layer_imports_only_those_below_it(layer):
     modules = [module for module in MODULES if module.parts[0].removesuffix(".py") == layer]
     found = {(module.as_posix(), *name[:2]) for module in modules for name in imports(module)}

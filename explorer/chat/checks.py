@@ -107,9 +107,13 @@ def _schema_words(schema: Any) -> Iterator[tuple[str, str]]:
 
 
 def _absent(prompt: CountedPrompt, kind: str) -> list[str]:
-    if not (prompt.conversation.tools or prompt.conversation.documents):
+    """The labels of the tools, or of the documents, that the prompt has nothing of."""
+    conversation = prompt.conversation
+    given = conversation.tools if kind == "tool" else conversation.documents
+    if not given:
         return []
-    return [part.label for part in prompt.parts if part.kind == kind and part.first_token is None]
+    present = {field.position for start, end, field in prompt.survey.spans if field.kind == kind and start < end}
+    return [conversation.label(kind, index) for index in range(len(given)) if index not in present]
 
 
 def _listed(names: Iterable[str]) -> str:
