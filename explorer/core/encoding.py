@@ -40,6 +40,8 @@ class Source:
     @cached_property
     def spans(self) -> Spans:
         each = [self._tokenizer.aligner.align(*piece, split_special_tokens=self._split) for piece in self._pieces]
+        if len(each) == 1:
+            return each[0]
         return Spans(*(_join([getattr(spans, name) for spans in each]) for name in Spans.__dataclass_fields__))
 
     @cached_property

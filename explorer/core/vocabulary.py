@@ -24,7 +24,7 @@ class Kind(StrEnum):
     BYTE = "byte"
     UNKNOWN = "unknown"
 
-    @property
+    @cached_property
     def code(self) -> int:
         """This kind's number in a `kind_codes` array."""
         return KINDS.index(self)

@@ -31,7 +31,6 @@ PREFIX = f"{secrets.randbelow(10**12):012}_"
 MARK_NUMBER = re.compile("[0-9]{8}[01]")
 MARK = re.compile(PREFIX + MARK_NUMBER.pattern)
 WORD = re.compile(r"\w+")
-MARKED_TEXT = re.compile(f"{PREFIX}[0-9]{{8}}0.*?{PREFIX}[0-9]{{8}}1", re.DOTALL)
 #: In characters: how far past the expected place a text is looked for,
 SLACK = 20_000
 #: how much of what precedes it must match,
@@ -66,9 +65,7 @@ class Span(NamedTuple):
 
 class Marks:
     def __init__(self, conversation: Conversation, tags: tuple[str, ...]) -> None:
-        any_tag = "|".join(map(re.escape, tags))
-        self._tags = re.compile(rf"((?:{any_tag})(?:\s*(?:{any_tag}))*)") if tags else None
-        self._tag_texts = tags
+        self._tags = tags
         self.pieces: list[MarkedText] = []
         self._schemas: dict[Field, Any] = {}
         tools, documents = conversation.tools, conversation.documents
@@ -154,7 +151,7 @@ class Marks:
         return _wrap(len(self.pieces) - 1, piece.text)
 
     def _text(self, text: str, field: Field) -> str:
-        chunks = self._tags.split(text) if self._tags and has_tag(text, self._tag_texts) else [text]
+        chunks = _runs_of(self._tags).split(text) if has_tag(text, self._tags) else [text]
         if len(chunks) == 1 or not "".join(chunks[::2]).strip():
             return self._piece(MarkedText(field, text))
         around = ["", *chunks, ""]
@@ -215,6 +212,12 @@ def _first_characters(tags: tuple[str, ...]) -> set[str]:
     return {tag[0] for tag in tags}
 
 
+@lru_cache(maxsize=16)
+def _runs_of(tags: tuple[str, ...]) -> re.Pattern[str]:
+    any_tag = "|".join(map(re.escape, tags))
+    return re.compile(rf"((?:{any_tag})(?:\s*(?:{any_tag}))*)")
+
+
 def after_marks(marked_text: str) -> str:
     """What follows the last mark."""
     last = MARK.search(marked_text, max(marked_text.rfind(PREFIX), 0))
@@ -222,8 +225,9 @@ def after_marks(marked_text: str) -> str:
 
 
 def without_texts(marked_text: str) -> str:
-    """With one and the same short text in place of each marked one."""
-    return MARKED_TEXT.sub(_wrap(0, "x"), marked_text)
+    """With one and the same short text in place of each marked one. No mark may have been lost."""
+    start, *after_each_mark = marked_text.split(PREFIX)
+    return _wrap(0, "x").join([start, *(text[9:] for text in after_each_mark[1::2])])
 
 
 def _wrap(number: int, text: str) -> str:
