@@ -34,7 +34,7 @@ CASES = [
     ("XLM-R", "xlm-roberta", KINDS, "5×"),
 ]
 #: On text that never repeats. BPE is held to its own ids, with gigatoken as the limit for those.
-UNSEEN_BPE = {"Llama 3.1": "llama-3.1", "Qwen3": "qwen3", "Gemma 3": "gemma3"}
+UNSEEN_BPE = {"Llama 3.1": "llama-3.1", "Qwen3": "qwen3", "Gemma 3": "gemma3", "Mistral 7B": "mistral-v1"}
 UNSEEN_OTHERS = [("BERT", "bert-uncased", "8×"), ("XLM-R", "xlm-roberta", "5×")]
 GIGATOKEN = "gigatoken==0.10.0"
 COLD_TEXT = "The quick brown fox"
@@ -85,9 +85,11 @@ def unseen_texts(count=6):
     return [data[number * MB : (number + 1) * MB].decode(errors="ignore") for number in range(count)]
 
 
-def first_and_later(folder, texts):
+def first_and_later(folder, texts, *, prepared=False):
     """Milliseconds to offsets, for the first text after a load and for the median of the others."""
     tokenizer, times = explorer.load(real_files() / folder), []
+    if prepared:
+        tokenizer.prepare()
     for text in texts:
         start = time.perf_counter()
         _ = tokenizer.encode(text, add_special_tokens=False).offsets
@@ -110,6 +112,8 @@ def unseen():
         ids_alone = each_once(engine.encode, texts)
         show_at_most(f"{name}, the first megabyte", first, "our later ones", later, "at most 2")
         show_at_most(f"{name}, unseen", later, "our ids alone", ids_alone, "at most 1.3")
+        on_page = first_and_later(folder, texts, prepared=True)[1]
+        show_at_most(f"{name}, unseen, prepared as on the page", on_page, "our ids alone", ids_alone, "at most 1.3")
         request = {"file": str(real_files() / folder / "tokenizer.json"), "texts": texts}
         theirs, count = in_reference(TIME_GIGATOKEN, request)
         if count != len(engine.encode(texts[-1])):
