@@ -8,7 +8,7 @@ from explorer.core.wording import first_few
 from explorer.reports.blocks import Block, Facts, Heading, Literally, Pieces, Table, Text
 
 HOSTED = ("openai", "anthropic", "google")
-NATIVE_CHAT = {"mistral": "by Mistral's encoding", "chatglm3": "by ChatGLM3's rule", "deepseek": "by deepseek-recipe"}
+NATIVE_CHAT = {"mistral": "by mistral-common", "chatglm3": "by ChatGLM3's rule", "deepseek": "by deepseek-recipe"}
 NATIVE_CHAT |= dict.fromkeys(HOSTED, "estimated")
 SPECIAL_SHOWN = 40
 
