@@ -32,6 +32,11 @@ def test_text_is_found_in_either_case_and_the_closest_comes_first(tokenizer):
     assert texts(tokenizer, "NÉ") == ["né"]
 
 
+@pytest.mark.parametrize("pattern", ["^;$", "^(?=;).$", "^[];$]$(?<=;)"])
+def test_a_dollar_is_a_tokens_very_end_in_either_engine(tokenizer, pattern):
+    assert [tokenizer.decode([found]) for found in search(tokenizer, pattern, by="regex")] == [";"]
+
+
 def test_a_spelling_finds_its_token(tokenizer, tiny_wordpiece, tiny_fallback):
     assert texts(tokenizer, "Ġthe") == [" the"]
     assert texts(tiny_wordpiece, "##es") == ["es"]
@@ -52,10 +57,6 @@ def test_a_spelling_finds_its_token(tokenizer, tiny_wordpiece, tiny_fallback):
         r"\p{Han}",
         "^a{,2}$",
         "a$",
-        ";$",
-        "(;$|^x$)",
-        ";$\n",
-        r"[$]|\$",
     ],
 )
 def test_an_expression_means_what_it_does_in_python(tokenizer, pattern):

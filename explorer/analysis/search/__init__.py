@@ -28,9 +28,10 @@ ORDERS = ("match", "id", "longest")
 TOKEN_KINDS = [kind.value for kind in Kind if kind != Kind.INSERTED]
 #: RE2 reads these classes as ASCII, so they are spelled out for it.
 UNICODE_CLASSES = {r"\d": r"\p{Nd}", r"\w": r"\pL\pM\p{Nd}\p{Nl}\p{Pc}\x{200C}\x{200D}", r"\s": r"\t-\r\x{85}\pZ"}
-#: What RE2 would accept and read differently: word edges, {,3}, POSIX classes, complements within a class, and a $
-#: that something follows.
-NOT_FOR_RE2 = re.compile(r"\\[bBCQ]|\{,|\[:|\[\^?\]|\[.*\\[DWS]|(?<!\\)\$\)*[^)|]", re.DOTALL)
+#: What RE2 would accept and read differently: word edges, {,3}, POSIX classes, and complements within a class.
+NOT_FOR_RE2 = re.compile(r"\\[bBCQ]|\{,|\[:|\[\^?\]|\[.*\\[DWS]", re.DOTALL)
+CLASS_OR_ESCAPE = r"\[\^?\]?(?:\\.|[^\]\\])*\]|\\."
+MULTILINE = re.compile(r"\(\?[a-z]*m")
 TOKENS_A_STEP = 1 << 16
 
 
@@ -183,11 +184,22 @@ def _by_regex(texts: pa.StringArray, pattern: str) -> Mask:
             return found
         except pa.ArrowInvalid:
             pass
-    bounded = partial(worker.call, matching, pattern, time=limits.SEARCH_TIME, memory=limits.SEARCH_MEMORY)
+    bounded = partial(worker.call, matching, time=limits.SEARCH_TIME, memory=limits.SEARCH_MEMORY)
     # First on nothing, so that a half-typed expression is refused before the vocabulary is sent.
-    bounded([])
-    found[bounded(texts.to_pylist())] = True
+    bounded(pattern, [])
+    found[bounded(_for_python(pattern), texts.to_pylist())] = True
     return found
+
+
+def _for_python(pattern: str) -> str:
+    r"""Python's $ also matches before a last newline, which would take ".\n" for the token ".".
+
+    >>> print(_for_python(r"[$]\$$"))
+    [$]\$\Z
+    """
+    if MULTILINE.search(pattern):
+        return pattern
+    return re.sub(rf"{CLASS_OR_ESCAPE}|\$", lambda match: r"\Z" if match[0] == "$" else match[0], pattern)
 
 
 def _for_re2(pattern: str) -> str:
@@ -200,12 +212,9 @@ def _for_re2(pattern: str) -> str:
         part = match[0]
         if part[0] == "[":
             return re.sub(r"\\.", lambda escape: UNICODE_CLASSES.get(escape[0], escape[0]), part)
-        if part == "$":
-            # In Python it also matches before a last newline.
-            return r"(?:\n?$)"
         members = UNICODE_CLASSES.get(part.lower())
         if not members:
             return part
         return f"[^{members}]" if part.isupper() else f"[{members}]"
 
-    return re.sub(r"\[(?:\\.|[^\]\\])*\]|\\.|\$", spell, pattern)
+    return re.sub(CLASS_OR_ESCAPE, spell, pattern)
