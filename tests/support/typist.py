@@ -28,6 +28,13 @@ class Typist:
 
     def send(self, *actions, tab="explore", edits=None, **fields):
         """One exchange, repeated while the server asks for that. An action is `[function, *arguments]`."""
+        self._exchange(actions, tab, edits, fields)
+        while self.answer.get("poll"):
+            time.sleep(0.05)
+            self._exchange((), tab, None, {})
+        return self
+
+    def _exchange(self, actions, tab, edits, fields):
         actions = [[action_name(name) if callable(name) else name, *arguments] for name, *arguments in actions]
         self.fields |= fields
         for name, (start, end, inserted) in (edits or {}).items():
@@ -42,11 +49,7 @@ class Typist:
         for name, edit in self.answer.get("edits", {}).items():
             self.fields[name] = apply_edit(self.fields[name], *edit)
         if self.answer.get("resend"):
-            return self.send(*actions, tab=tab)
-        if self.answer.get("poll"):
-            time.sleep(0.05)
-            return self.send(tab=tab)
-        return self
+            self._exchange(actions, tab, None, {})
 
     def _views(self):
         shown = [node[1]["props"] for node in self.elements(lambda given: given.get("widget") == "tokens")]
