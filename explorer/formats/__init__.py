@@ -101,9 +101,8 @@ def _choose(files: Files, split_pattern: str | None) -> tuple[str, Builder]:
         return _own_vocabulary(files, tokenizer_class, reading.files[0]), _format("transformers.vocab_files").build
     if reading and "tokenizer.json" not in files:
         if not reading.files:
-            return TOKENIZER_CONFIG if TOKENIZER_CONFIG in files else MODEL_CONFIG, _format(
-                "transformers.vocab_files"
-            ).build
+            config = TOKENIZER_CONFIG if TOKENIZER_CONFIG in files else MODEL_CONFIG
+            return config, _format("transformers.vocab_files").build
         preferred = [file for file in reading.files[:1] if file in files] or preferred
     if preferred:
         return preferred[0], _reader(files, preferred[0], split_pattern)

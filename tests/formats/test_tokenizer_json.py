@@ -229,6 +229,7 @@ MARKINGS = {
         ([["!", "▁"], ["!▁", "a"]], {}),
         ([["<0x0A>", "▁"]], {}),
         ([["e", "▁"]], {}),
+        ([["é", "▁"]], {}),
         ([["<unk>", "▁"]], {"byte_fallback": False}),
         ([], {"byte_fallback": False, "unk_token": None}),
         ([], {"ignore_merges": True}),
@@ -238,6 +239,7 @@ MARKINGS = {
         "a space inside",
         "a byte merges",
         "a letter merges",
+        "é merges",
         "unknown merges",
         "characters dropped",
         "whole words",
@@ -248,14 +250,14 @@ def test_a_long_text_with_no_word_split_gets_the_ids_of_the_whole(load, monkeypa
     spec = tiny.fallback_bpe() | MARKINGS[marking]
     model = spec["model"] | settings
     model["merges"] = merges + model["merges"]
-    model["vocab"] = tiny.numbered([*model["vocab"], *map("".join, merges), "▁a"])
+    model["vocab"] = tiny.numbered([*model["vocab"], *map("".join, merges), "▁a", "é"])
     engine = load(spec | {"model": model}).engine
     assert_cut_text_has_the_ids_of_the_whole(engine, monkeypatch)
     if not merges and not settings:
-        assert len(engine._parts("the fox " * LONG_TEXT)) > 1
+        assert all(len(engine._parts(words * LONG_TEXT)) > 1 for words in ("the fox ", "да нет "))
 
 
-@pytest.mark.parametrize("content", ["fox", "e f", "e▁f", " the", " ", "▁", "<m>", "\n"])
+@pytest.mark.parametrize("content", ["fox", "e f", "中 n", "é", "e▁f", " the", " ", "▁", "<m>", "\n"])
 @pytest.mark.parametrize("flags", [{"normalized": False}, {"normalized": True}, {"lstrip": True, "rstrip": True}])
 @pytest.mark.parametrize("marking", MARKINGS)
 def test_a_long_text_is_not_cut_at_an_added_token(load, monkeypatch, content, flags, marking):
@@ -265,6 +267,6 @@ def test_a_long_text_is_not_cut_at_an_added_token(load, monkeypatch, content, fl
 
 def assert_cut_text_has_the_ids_of_the_whole(engine, monkeypatch):
     monkeypatch.setattr(cutting, "WORD_CHARS", 7)
-    text = "".join(random.Random(0).choices([*FRAGMENTS, "<m>", "the fox", "z a"], k=LONG_TEXT))[:LONG_TEXT]
+    text = "".join(random.Random(0).choices([*FRAGMENTS, "<m>", "the fox", "z a", "né 中"], k=LONG_TEXT))[:LONG_TEXT]
     whole = compile_spec(engine.spec()).encode(text).tolist()
     assert engine.encode(text).tolist() == engine.encode_batch(["a", text])[1].tolist() == whole

@@ -21,8 +21,11 @@ LOCAL = {"BertNormalizer", "Precompiled", "Lowercase", "StripAccents", "Nmt", "N
 DROP_SPACES = {"WhitespaceSplit", "Whitespace", "BertPreTokenizer"}
 
 MARK_SPACES = replace_step(" ", MARK, literal=True)
-#: An added token that could take in a PLAIN_SPACE, or stand next to one.
-NEAR_PLAIN_SPACE = re.compile(f"^[a-z]|[a-z]$|[a-z][ {MARK}]|[ {MARK}][a-z]|^[ {MARK}]$")
+LETTER = r"[^\W\d_]"
+#: Where a text that is one word is cut. It has no normalizer that could join these, so any script will do.
+SPACE_BETWEEN_LETTERS = re.compile(f"(?<={LETTER}) (?={LETTER})")
+#: An added token that could take in such a space, or stand next to one.
+NEAR_SUCH_A_SPACE = re.compile(f"^{LETTER}|{LETTER}$|{LETTER}[ {MARK}]|[ {MARK}]{LETTER}|^[ {MARK}]$")
 
 
 def can_cut_at_spaces(spec: Spec) -> bool:
@@ -44,26 +47,26 @@ def takes_text_as_one_word(spec: Spec) -> bool:
     splits = [step for step in spec.pre_tokenizer if step.get("pattern") != {"String": " "} or step.get("invert")]
     if spec.normalizer in ((MARK_SPACES,), (prepend_step(MARK), MARK_SPACES)):
         return not splits
-    return not spec.normalizer and [(step["type"], step.get("split")) for step in spec.pre_tokenizer] == [
-        ("Metaspace", False)
-    ]
+    steps = [(step["type"], step.get("split")) for step in spec.pre_tokenizer]
+    return not spec.normalizer and steps == [("Metaspace", False)]
 
 
 def no_token_crosses_spaces(vocabulary: Vocabulary) -> bool:
-    """Whether, in a text that is one word, a token starts at each PLAIN_SPACE."""
+    """Whether, in a text that is one word, a token starts at each SPACE_BETWEEN_LETTERS."""
     # With no unknown token a character is dropped, which joins what is on its two sides.
     if replace(vocabulary.notation, byte_fallback=False) != Notation(space_mark=MARK) or vocabulary.unknown_id is None:
         return False
-    if any(NEAR_PLAIN_SPACE.search(token.content) for token in vocabulary.added.values()):
+    if any(NEAR_SUCH_A_SPACE.search(token.content) for token in vocabulary.added.values()):
         return False
     spellings = vocabulary.spellings
     # A merge that takes in a byte or the unknown token isn't spelled like the text that it covers.
-    crossing = re.compile(f"([a-z]|{BYTE_TOKEN.pattern}|{re.escape(spellings[vocabulary.unknown_id] or '')}){MARK}")
+    unknown = re.escape(spellings[vocabulary.unknown_id] or "")
+    crossing = re.compile(f"({LETTER}|{BYTE_TOKEN.pattern}|{unknown}){MARK}")
     inner = (token for token in spellings if token and MARK in token[1:])
     return MARK in spellings and not any(map(crossing.search, inner))
 
 
-def parts(text: str, size: int, *, keep_spaces: bool = False) -> list[str]:
+def parts(text: str, size: int, at: re.Pattern[str] = PLAIN_SPACE, *, keep_spaces: bool = False) -> list[str]:
     """Of about `size` characters where the text allows. The space at a cut is dropped, or else starts the next part.
 
     >>> parts("one two, three four", 2), parts("one two", 2, keep_spaces=True)
@@ -71,7 +74,7 @@ def parts(text: str, size: int, *, keep_spaces: bool = False) -> list[str]:
     """
     found, start = [], 0
     for position in range(size, len(text), size):
-        if position > start and (space := PLAIN_SPACE.search(text, position, position + SEARCHED_CHARS)):
+        if position > start and (space := at.search(text, position, position + SEARCHED_CHARS)):
             found.append(text[start : space.start()])
             start = space.start() if keep_spaces else space.end()
     return [*found, text[start:]]

@@ -65,7 +65,7 @@ class PipelineEngine(Engine):
         if (self._characters_to_go <= 0 or "vocabulary" in vars(self)) and self._can_cut_its_one_word:
             # A Prepend puts the space back.
             prepends = any(step["type"] == "Prepend" for step in self._spec.normalizer)
-            return cutting.parts(text, cutting.WORD_CHARS, keep_spaces=not prepends)
+            return cutting.parts(text, cutting.WORD_CHARS, cutting.SPACE_BETWEEN_LETTERS, keep_spaces=not prepends)
         return [text]
 
     @cached_property
